@@ -1,0 +1,27 @@
+"""The cache engine, and the rules by which each provider uses it. Plain Python."""
+
+from prefixlab.cache.clock import Clock
+from prefixlab.cache.engine import Engine, Outcome, Point
+from prefixlab.cache.plan import Plan, TokenCounter, make_plan
+from prefixlab.cache.prompt import Block, Prompt, Setting
+from prefixlab.cache.rules import Rules, all_rules, base_name, generic_rules, rules_for
+from prefixlab.cache.usage import Usage
+
+__all__ = [
+    "Block",
+    "Clock",
+    "Engine",
+    "Outcome",
+    "Plan",
+    "Point",
+    "Prompt",
+    "Rules",
+    "Setting",
+    "TokenCounter",
+    "Usage",
+    "all_rules",
+    "base_name",
+    "generic_rules",
+    "make_plan",
+    "rules_for",
+]

@@ -1,0 +1,68 @@
+"""Estimate token counts with no tokenizer, for logs of models whose tokenizer is not public."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from prefixlab.cache import Block
+
+_UNIT = 100  # weights are hundredths of a token
+_MESSAGE_FRAMING = 4
+_REPLY_FRAMING = 3
+_TOOL_FRAMING = 40
+_HIDDEN_TOOL_PROMPT = 317  # Claude adds instructions about tools before the first message
+_MEDIA = 1500  # an image or a file: its encoded bytes say little about its tokens
+
+
+def _weight(byte: int) -> int:
+    if byte >= 0x80:  # by the first byte of a character: a Chinese one is about one token
+        return 200 if byte >= 0xF0 else 100 if byte >= 0xE0 else 40 if byte >= 0xC0 else 0
+    char = chr(byte)
+    return 10 if char.islower() else 30 if char.isupper() else 50 if char == " " else 80
+
+
+_WEIGHTS = bytes(map(_weight, range(256)))
+
+
+def _weights(text: str) -> tuple[bytes, bytes]:
+    data = text.encode("utf-8", "surrogatepass")
+    return data, data.translate(_WEIGHTS)
+
+
+def estimate_tokens(text: str) -> int:
+    return -(-sum(_weights(text)[1]) // _UNIT)
+
+
+class Estimator:
+    """A `TokenCounter` that remembers each block, since a log repeats most of them."""
+
+    def __init__(self, *, claude: bool = True) -> None:
+        self._claude = claude
+        self._sizes: dict[int, int] = {}
+        self._pieces: dict[int, list[int]] = {}
+
+    def count(self, blocks: Sequence[Block]) -> tuple[list[int], int]:
+        sizes = []
+        hidden = 0
+        for block in blocks:
+            key = hash(block.text)
+            size = self._sizes.get(key)
+            if size is None:
+                media = block.kind == "image"
+                size = self._sizes[key] = _MEDIA if media else estimate_tokens(block.text)
+            if block.kind == "tool" and self._claude:
+                size, hidden = size + _TOOL_FRAMING, _HIDDEN_TOOL_PROMPT
+            elif hidden and block.tier == "messages":
+                size, hidden = size + hidden, 0
+            sizes.append(size + _MESSAGE_FRAMING * block.opens)
+        return sizes, _REPLY_FRAMING
+
+    def split(self, blocks: Sequence[Block], index: int, cuts: Sequence[int]) -> list[int]:
+        text = blocks[index].text
+        key = hash((text, *cuts))
+        if key not in self._pieces:
+            data, weights = _weights(text)
+            running = list(accumulate(weights))
+            edges = [0, *(bisect_right(running, cut * _UNIT) for cut in cuts), len(data)]
+            self._pieces[key] = [hash(data[start:end]) for start, end in pairwise(edges)]
+        return self._pieces[key]
