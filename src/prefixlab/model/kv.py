@@ -42,6 +42,16 @@ class KV:
         twin.append(self.tokens, self._buffer[:, :, :, : len(self)])
         return twin
 
+    def difference(self, other: "KV") -> torch.Tensor:
+        """By layer and position: the distance between the two, relative to this one's size."""
+        length = min(len(self), len(other))
+        rows = []
+        for layer in range(self._buffer.shape[1]):  # one at a time, to stay in the CPU's cache
+            mine, theirs = (kv._buffer[:, layer, :, :length] for kv in (self, other))
+            gap, size = (x.square().sum(-1).sum((0, 1)) for x in (mine - theirs, mine))
+            rows.append((gap / size).sqrt())
+        return torch.stack(rows).cpu()
+
     def slice(self, start: int, end: int) -> torch.Tensor:
         """A copy of some positions' keys and values, which `append` takes back."""
         return self._buffer[:, :, :, start:end].clone()

@@ -1,5 +1,5 @@
 """The course's running example: the support assistant of a made-up bicycle shop."""
 
-from prefixlab.samples.shop import CATALOGUE, HANDBOOK, QUESTIONS, TOOLS
+from prefixlab.samples.shop import CATALOGUE, HANDBOOK, QUESTIONS, SECTIONS, TOOLS
 
-__all__ = ["CATALOGUE", "HANDBOOK", "QUESTIONS", "TOOLS"]
+__all__ = ["CATALOGUE", "HANDBOOK", "QUESTIONS", "SECTIONS", "TOOLS"]

@@ -39,3 +39,6 @@ TOOLS = [
     _tool("book_repair", "Reserve a workshop slot for a customer.", "day", "job"),
     _tool("ask_staff", "Pass a question to the staff at the counter.", "question"),
 ]
+
+CUSTOMERS = [f"customer {number}" for number in (4127, 5310, 6842, 7295, 8063, 9418)]
+SECTIONS = HANDBOOK.split("\n\n")[1:]  # what a search of the handbook would return

@@ -1,0 +1,124 @@
+"""Say where two requests first differ, and what kind of difference it is."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate, zip_longest
+from typing import Any
+
+from prefixlab.audit.finding import Cause
+from prefixlab.audit.patterns import RANDOM_ID, TIMESTAMP, UUID
+from prefixlab.cache import Block
+from prefixlab.cache.prompt import TIERS
+from prefixlab.wire.common import compact
+
+_CONTEXT = 24  # characters shown on each side of a difference
+_WINDOW = 48  # characters searched on each side for a date or an id
+_SUMMARY_BLOCKS = 4  # a summary of dropped history takes no more blocks than this
+
+
+def first_different_block(old: Sequence[Block], new: Sequence[Block]) -> int:
+    for index, (a, b) in enumerate(zip(old, new, strict=False)):
+        if a is not b and (a.text, a.role, a.opens) != (b.text, b.role, b.opens):
+            return index
+    return min(len(old), len(new))
+
+
+def common_characters(old: str, new: str) -> int:
+    """By halving, which compares long texts at the speed of C."""
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    return low
+
+
+def describe(old: Sequence[Block], new: Sequence[Block], index: int) -> Cause:
+    """A `prefix_changed` cause for the blocks at `index`."""
+    was, now = old[index], new[index]
+    where, before, after = now.path, was.text, now.text
+    if TIERS.index(was.tier) < TIERS.index(now.tier):  # it is gone, so the next tier moved up
+        whole_list = all(block.tier != was.tier for block in new)
+        where, kind, after = was.path.partition("[")[0] if whole_list else was.path, "edited", ""
+    elif _reordered(old[index:], new[index:]):
+        kind = "reordered"
+    elif was.tier == "messages" and _trimmed(old[index:], new[index:]):
+        kind = "history_trimmed"
+    elif was.value is not None and now.value is not None:
+        where, kind, before, after = _inside(was.value, now.value, where)
+    else:
+        kind = _text_kind(before, after)
+    at = common_characters(before, after)
+    return Cause("prefix_changed", 0, where, kind, _excerpt(before, at), _excerpt(after, at))
+
+
+def _excerpt(text: str, at: int) -> str:
+    start, end = max(at - _CONTEXT, 0), at + _CONTEXT
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def _reordered(old: Sequence[Block], new: Sequence[Block]) -> bool:
+    """Whether some run of blocks from here holds the same items in both."""
+    balance = accumulate(hash(a.text) - hash(b.text) for a, b in zip(old, new, strict=False))
+    return old[0].text != new[0].text and 0 in balance
+
+
+def _trimmed(old: Sequence[Block], new: Sequence[Block]) -> bool:
+    """Whether a message that both have now stands earlier."""
+    for block in new[:_SUMMARY_BLOCKS]:
+        if places := [b.message for b in old if (b.text, b.role) == (block.text, block.role)]:
+            return places[0] > block.message
+    return False
+
+
+def _inside(old: Any, new: Any, path: str) -> tuple[str, str, str, str]:
+    """Follow two JSON values down to their first difference."""
+    if isinstance(old, str) and isinstance(new, str):
+        return path, _text_kind(old, new), old, new
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        if list(old) != list(new) and old == new:
+            return path, "key_order", compact(old), compact(new)
+        for key in new:
+            if compact(old[key]) != compact(new[key]):
+                return _inside(old[key], new[key], f"{path}.{key}")
+    if isinstance(old, list) and isinstance(new, list):
+        if sorted(map(compact, old)) == sorted(map(compact, new)):
+            return path, "reordered", compact(old), compact(new)
+        for i, (a, b) in enumerate(zip_longest(old, new)):
+            if compact(a) != compact(b):
+                return _inside(a, b, f"{path}[{i}]")
+    return path, _text_kind(compact(old), compact(new)), compact(old), compact(new)
+
+
+def _text_kind(old: str, new: str) -> str:
+    if "".join(old.split()) == "".join(new.split()):
+        return "whitespace"
+    if new[:1] in "{[":
+        with suppress(ValueError, RecursionError):
+            if json.loads(old) == json.loads(new):
+                return "key_order"
+    at = common_characters(old, new)
+    if len(old) == len(new) and (kind := _shuffled(old, new, at)):
+        return kind
+    for kind, pattern in (("random_id", UUID), ("timestamp", TIMESTAMP), ("random_id", RANDOM_ID)):
+        if _touches(pattern, old, at) and _touches(pattern, new, at):
+            return kind
+    return "edited"
+
+
+def _touches(pattern: re.Pattern[str], text: str, at: int) -> bool:
+    found = pattern.finditer(text, max(at - _WINDOW, 0), at + _WINDOW)
+    return any(match.start() <= at <= match.end() for match in found)
+
+
+def _shuffled(old: str, new: str, at: int) -> str | None:
+    """The kind, if the stretch that differs holds the same items in another order."""
+    end = len(new) - common_characters(old[::-1], new[::-1])
+    start, end = max(at - _WINDOW, 0), end + _WINDOW
+    # A time or an id stays one item, so that 10:21 against 21:10 is not a shuffle.
+    items = [re.findall(r"(?:\d[:./-](?=\d)|[0-9A-Za-z_])+|\S", t[start:end]) for t in (old, new)]
+    if sorted(items[0]) != sorted(items[1]):
+        return None
+    keys = [re.findall(r"[\"']([^\"'\n]+)\\?[\"']\s*:", t[start:end]) for t in (old, new)]
+    return "key_order" if keys[0] != keys[1] else "reordered"

@@ -1,0 +1,126 @@
+"""Find the moment that a bill stepped, and split the step into its factors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby, permutations
+from statistics import fmean, median
+
+from prefixlab.audit.finding import Finding, moment
+from prefixlab.audit.wording import FACTORS
+
+_SMALLEST_STEP = 1.3
+_LEAST_CALLS = 12
+_DAY, _HOUR = 86_400, 3_600
+
+
+@dataclass
+class Step:
+    """Dollars are input plus output, per `unit`."""
+
+    when: str
+    unit: str  # day, hour or call
+    before: float
+    after: float
+    parts: dict[str, float]  # by factor; they add up to after - before
+    hit_rate_before: float
+    hit_rate_after: float
+
+
+def find_step(findings: Sequence[Finding]) -> Step | None:
+    priced = [f for f in findings if f.prices and f.usage and f.usage.total]
+    if len(priced) < _LEAST_CALLS:
+        return None
+    span = (priced[-1].time or 0) - (priced[0].time or 0)
+    size = max(len(priced) // 24, 2)
+    # A steady climb, as in one growing conversation, fits a step to 0.75. Ask for more than that,
+    # except of days, where weekends blur a real step.
+    attempts = [
+        ("day", _periods(priced, _DAY) if span >= 2 * _DAY else [], 0.5),
+        ("hour", _periods(priced, _HOUR) if 4 * _HOUR <= span < 2 * _DAY else [], 0.8),
+        ("call", [priced[i : i + size] for i in range(0, len(priced), size)], 0.8),
+    ]
+    for unit, groups, least_fit in attempts:
+        costs = [sum(map(_dollars, g)) / (len(g) if unit == "call" else 1) for g in groups]
+        at = _best_split(costs, least_fit, margin=2 if unit != "day" else 1)
+        if at:
+            return _step(unit, groups[:at], groups[at:])
+    return None
+
+
+def _dollars(finding: Finding) -> float:
+    assert finding.prices and finding.usage
+    return finding.prices.cost(finding.usage) + finding.prices.output_cost(finding.usage)
+
+
+def _periods(findings: list[Finding], seconds: int) -> list[list[Finding]]:
+    """Calls by day or hour, without a first or last period that the log covers only in part."""
+    groups = [list(g) for _, g in groupby(findings, lambda f: (f.time or 0) // seconds)]
+    spans = [(group[-1].time or 0) - (group[0].time or 0) for group in groups]
+    usual = 0.75 * median(spans)
+    return groups[spans[0] < usual : len(groups) - (spans[-1] < usual)]
+
+
+def _best_split(costs: list[float], least_fit: float, margin: int) -> int | None:
+    """Where two flat levels fit the costs best, if they fit well and differ enough."""
+    count, total = len(costs), sum(costs)
+    if count < 2 * margin + 1:
+        return None
+    sums = [0.0, *accumulate(costs)]
+
+    def explained(at: int) -> float:
+        return (sums[at] - total * at / count) ** 2 * count / (at * (count - at))
+
+    at = max(range(margin, count - margin + 1), key=explained)
+    low, high = sorted((fmean(costs[:at]), fmean(costs[at:])))
+    spread = sum((cost - total / count) ** 2 for cost in costs)
+    return at if high > _SMALLEST_STEP * low and explained(at) >= least_fit * spread else None
+
+
+def _step(unit: str, before: list[list[Finding]], after: list[list[Finding]]) -> Step:
+    old, new = _levels(before, unit), _levels(after, unit)
+    # With no output on one side, there is no output price to compare.
+    old["output_price"] = old["output_price"] or new["output_price"]
+    new["output_price"] = new["output_price"] or old["output_price"]
+
+    def cost(changed: Sequence[str]) -> float:
+        def level(factor: str, name: str = "") -> float:
+            return (new if factor in changed else old)[name or factor]
+
+        prompt = level("prompt_size") * level("model") * level("hit_rate")
+        return level("volume") * (prompt + level("output") * level("model", "output_price"))
+
+    # The factors multiply, so each gets its average effect over every order of changing them.
+    orders = list(permutations(FACTORS))
+    parts = {
+        factor: fmean(cost(o[: o.index(factor) + 1]) - cost(o[: o.index(factor)]) for o in orders)
+        for factor in FACTORS
+    }
+    first = after[0][0]
+    start = moment(first.time)
+    when = (
+        f"{start:%Y-%m-%d}"
+        if start and unit == "day"
+        else f"{start:%Y-%m-%d %H:%M} UTC"
+        if start
+        else first.origin
+    )
+    return Step(when, unit, cost(()), cost(orders[0]), parts, old["read"], new["read"])
+
+
+def _levels(groups: list[list[Finding]], unit: str) -> dict[str, float]:
+    calls = [(f.prices, f.usage) for group in groups for f in group if f.prices and f.usage]
+
+    def total(of: Callable[..., float]) -> float:
+        return sum(of(prices, usage) for prices, usage in calls)
+
+    tokens, output = total(lambda _, u: u.total), total(lambda _, u: u.output)
+    full_price = total(lambda p, u: p.cost_without_cache(u))
+    return {
+        "volume": 1 if unit == "call" else len(calls) / len(groups),
+        "prompt_size": tokens / len(calls),
+        "model": full_price / tokens,
+        "hit_rate": total(lambda p, u: p.cost(u)) / (full_price or 1),  # share of full price paid
+        "output": output / len(calls),
+        "output_price": total(lambda p, u: p.output_cost(u)) / (output or 1),
+        "read": total(lambda _, u: u.read) / tokens,
+    }

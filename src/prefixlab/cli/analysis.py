@@ -1,0 +1,91 @@
+"""`prefixlab explain` and `prefixlab replay`."""
+
+import gc
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prefixlab.text import printable
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
+_WARNINGS_SHOWN = 10
+
+
+def explain(
+    logs: Annotated[list[Path], typer.Argument(help="Logs, folders of logs, or request files.")],
+    as_json: Json = False,
+    predict: Annotated[
+        bool, typer.Option("--predict", help="Set reported usage aside and go by the rules.")
+    ] = False,
+) -> None:
+    """Say why the cache missed, what that cost, and how to fix it."""
+    from prefixlab.audit import explain
+
+    with _progress_bar() as progress:
+        report = explain(logs, predict=predict, progress=progress)
+    _warn(report.warnings)
+    if as_json:
+        print(json.dumps(report.to_json()))
+    else:
+        print(report, *[report.price_note] * (report.totals["cost"] is not None), sep="\n")
+
+
+def replay(
+    file: Annotated[
+        Path, typer.Argument(help="A CSV with a time column, a log, or a block trace.")
+    ],
+    model: Annotated[str | None, typer.Option(help="Use this model for every request.")] = None,
+    prefix_tokens: Annotated[int | None, typer.Option(help="Tokens all requests share.")] = None,
+    capacity: Annotated[int | None, typer.Option(help="Cache size for a trace, in blocks.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say which TTL to use for your traffic, and whether to ping."""
+    from prefixlab.replay import replay_traffic
+
+    with _progress_bar() as progress:
+        result = replay_traffic(
+            file, model=model, prefix_tokens=prefix_tokens, capacity=capacity, progress=progress
+        )
+    _warn(result.warnings)
+    if as_json:
+        print(json.dumps(result.to_json()))
+        return
+    from rich import box
+    from rich import print as show
+    from rich.table import Column, Table
+
+    headings, *rows = result.table()
+    table = Table(*(Column(heading, justify="right") for heading in headings), box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*row)
+    show(table)
+    print(*result.remarks(), sep="\n")
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings[:_WARNINGS_SHOWN]:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+    if len(warnings) > _WARNINGS_SHOWN:
+        print(f"warning: and {len(warnings) - _WARNINGS_SHOWN:,} more", file=sys.stderr)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, float], None]]:
+    gc.disable()  # a log becomes millions of lasting objects, which collections would only rescan
+    if not sys.stderr.isatty():
+        yield lambda step, done: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda step, done: bar.update(
+            task, description=escape(printable(step)), completed=done
+        )

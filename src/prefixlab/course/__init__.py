@@ -1,0 +1,1 @@
+"""Get the course onto a learner's machine, and open it."""

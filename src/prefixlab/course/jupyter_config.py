@@ -1,0 +1,31 @@
+"""Jupyter's settings for the course, on a laptop, Binder or a hub. Jupyter executes this file."""
+
+from typing import Any
+
+c: Any = get_config()  # type: ignore[name-defined]  # noqa: F821
+
+
+def forget_live_widgets(model: dict, **_: Any) -> None:
+    """A widget dies with its kernel, so a saved one would reopen as "model not found"."""
+    if model.get("type") != "notebook" or not model.get("content"):
+        return
+    model["content"]["metadata"].pop("widgets", None)
+    for cell in model["content"]["cells"]:
+        for output in cell.get("outputs", ()):
+            if "application/vnd.jupyter.widget-view+json" in output.get("data", {}):
+                output["data"] = {
+                    "text/plain": "Run the notebook down to this cell to start the lab."
+                }
+
+
+def _settings_folder() -> str:
+    from importlib.resources import files
+
+    return str(files("prefixlab.course") / "settings")
+
+
+c.ContentsManager.pre_save_hook = forget_live_widgets
+c.LabApp.app_settings_dir = _settings_folder()  # closing a notebook's tab ends its kernel
+c.LabApp.default_url = "/lab/tree/00_tour.ipynb"
+c.LabApp.news_url = None
+c.LabApp.check_for_updates_class = "jupyterlab.NeverCheckForUpdate"

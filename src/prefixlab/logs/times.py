@@ -1,0 +1,75 @@
+"""A table's time column as seconds, however its dates are spelled."""
+
+import re
+from datetime import UTC, datetime
+
+import polars as pl
+from dateutil import parser
+
+from prefixlab.logs.names import TIME_NAMES, in_seconds
+from prefixlab.logs.table import Table
+
+_CLOCK = (
+    r"(?i)^(?<day>.*?)[T\s,]*(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?<half>[ap])?(?:\.?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?:(?<sign>[+-])(?<zone>\d\d):?(?<part>\d\d)?)?$"
+)
+_YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d\d|\d{4})")
+
+
+def read_times(table: Table) -> pl.Series:
+    """Seconds as given, or since 1970 for dates. A date with no zone is taken as UTC."""
+    column = table.find(*TIME_NAMES) or ""
+    text = table.cells[column]
+    table.refuse(column, text.is_null(), "is not a time")
+    if re.fullmatch(r"[+-]?[\d\s.,'’]+([eE][+-]?\d+)?", text[0]) and text[0].count(".") != 2:
+        seconds = table.decimals(column)
+        table.refuse(column, seconds.is_null(), "is not a number of seconds, as the first row is")
+        largest = float(seconds.abs().max())  # type: ignore[arg-type]
+        return seconds * (in_seconds(largest) / largest if largest else 1)
+    parts = text.str.extract_groups(_CLOCK).struct.unnest()
+    days = parts["day"].fill_null(text)
+    if column != "date" and table.find("date") and (days == "").all():
+        days = table.cells["date"].fill_null("?")
+    midnights = days.replace_strict(_midnights(table, column, days), return_dtype=pl.Float64)
+
+    def number(name: str) -> pl.Series:
+        return parts[name].str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+    half = parts["half"].str.to_lowercase()
+    hour = (number("hour") % 12 + 12 * (half == "p")).fill_null(number("hour"))
+    impossible = (number("hour") > 24) | (number("minute") > 59) | (number("second") >= 61)
+    table.refuse(
+        column, midnights.is_null() | impossible, "is not a time such as 2027-01-31 09:30:00"
+    )
+    zone = (number("zone") * 60 + number("part")) * (
+        1 - 2 * (parts["sign"] == "-").fill_null(False)
+    )
+    return midnights + hour * 3600 + (number("minute") - zone) * 60 + number("second")
+
+
+def _midnights(table: Table, column: str, days: pl.Series) -> dict[str, float | None]:
+    """Parse each distinct day once. Whether day or month comes first is settled for all."""
+    distinct = days.unique().to_list()
+    numeric = {day: found for day in distinct if (found := _YEAR_LAST.fullmatch(day))}
+    day_first = any(int(found[1]) > 12 or found[2] == "." for found in numeric.values())
+    month_first = any(int(found[3]) > 12 for found in numeric.values())
+    if day_first == month_first:
+        unclear = [day for day, found in numeric.items() if int(found[1]) != int(found[3])]
+        why = "is ambiguous: day or month first? Write dates year first, as 2027-01-31"
+        table.refuse(column, days.is_in(unclear), why)
+    if distinct == [""]:  # times of day alone
+        return {"": 0.0}
+    return {day: _midnight(day, day_first and day in numeric) for day in distinct}
+
+
+def _midnight(day: str, day_first: bool) -> float | None:
+    day = re.sub(r"[年月년월]\s*", "-", day).rstrip("日일")
+    try:
+        # The parser fills gaps from a default, so two defaults show whether the date is whole.
+        one, other = (
+            parser.parse(day, datetime(2000 + n, n, n), dayfirst=day_first, ignoretz=True)
+            for n in (1, 3)
+        )
+    except (ValueError, OverflowError):
+        return None
+    return one.replace(tzinfo=UTC).timestamp() if one == other and ":" not in day else None

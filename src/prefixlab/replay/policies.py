@@ -1,0 +1,169 @@
+"""What traffic costs under each lifetime, without pings and with the best number of them."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator
+
+import polars as pl
+
+from prefixlab.audit.finding import price_day
+from prefixlab.cache import Rules, base_name, rules_for
+from prefixlab.cost import price_source, price_tiers
+from prefixlab.errors import InputError
+from prefixlab.logs.files import Progress, no_progress
+from prefixlab.replay.comparison import Comparison, Policy
+from prefixlab.replay.timeline import simulate
+from prefixlab.replay.traffic import Traffic
+
+PING_MARGIN_S = 30  # a ping that arrives late is billed as a write
+_MAX_PINGS = 100
+_STREAM = ("conversation", "route")
+
+
+def compare_policies(traffic: Traffic, progress: Progress = no_progress) -> Comparison:
+    rows = traffic.rows.sort("time", maintain_order=True)
+    day = price_day(rows["time"][-1])
+    routes = rows.select("model", "bedrock").unique(maintain_order=True).rows()
+    rules = [rules_for(model, bedrock=bedrock) for model, bedrock in routes]
+    if len({tuple(r.lifetimes) for r in rules}) > 1:
+        names = ", ".join(sorted({model for model, _ in routes})[:6])
+        raise InputError(
+            f"These models offer different TTLs: {names}. Give --model, or split the file."
+        )
+    tiers = [
+        {"model": model, "bedrock": bedrock, "route": _route(routes, rules, i), "above": above + 1}
+        | {"minimum": rules[i].minimum, "step": rules[i].interval or 1}
+        | {"input_price": prices.input, "read_price": prices.read, **prices.write}
+        for i, (model, bedrock) in enumerate(routes)
+        for above, prices in price_tiers(model, bedrock=bedrock, on=day)
+    ]
+    rows = _with_gaps_and_reads(_priced(rows, tiers))
+    none = rows.select(pl.col("input").dot("input_price")).item() / 1e6
+    policies = {"none": Policy(none, 0.0, len(rows))}
+    for number, ttl in enumerate(rules[0].lifetimes):
+        progress("Replaying", number / len(rules[0].lifetimes))
+        policies |= _policies_for(rows, ttl, rules[0])
+    notes = [*traffic.assumptions, f"Input dollars, at {price_source(day)}."]
+    if rules[0].best_effort:
+        notes.append("This cache is best effort, so real hit rates can be lower.")
+    ordered = dict(sorted(policies.items(), key=lambda item: "ping" in item[0]))
+    return Comparison(len(rows), ordered, notes, traffic.warnings)
+
+
+def _route(routes: list[tuple[str, bool]], rules: list[Rules], index: int) -> int:
+    """Two spellings of one model share a cache."""
+    caches = [(base_name(model), r.provider) for (model, _), r in zip(routes, rules, strict=True)]
+    return caches.index(caches[index])
+
+
+def _priced(rows: pl.DataFrame, tiers: list[dict]) -> pl.DataFrame:
+    """Join each row to the prices of its model and tier."""
+    table = pl.DataFrame(tiers).with_row_index("tier")
+    tier = pl.lit(0, pl.UInt32)
+    for number, prices in enumerate(tiers):
+        applies = (pl.col("model") == prices["model"]) & (pl.col("bedrock") == prices["bedrock"])
+        long_enough = pl.col("input").clip(1) >= prices["above"]
+        tier = pl.when(applies & long_enough).then(pl.lit(number, pl.UInt32)).otherwise(tier)
+    chosen = table.drop("tier", "model", "bedrock", "above")[rows.select(tier=tier)["tier"]]
+    return rows.drop("model", "bedrock").hstack(chosen)
+
+
+def _with_gaps_and_reads(rows: pl.DataFrame) -> pl.DataFrame:
+    """What each request would read from its conversation and from its app, if they are warm."""
+
+    def usable(tokens: pl.Expr) -> pl.Expr:
+        rounded = tokens // pl.col("step") * pl.col("step")
+        return pl.when(rounded >= pl.col("minimum")).then(rounded).otherwise(0)
+
+    def gap(step: int, *group: str) -> pl.Expr:
+        return (pl.col("time").diff(step) * step).over(group).round(6).fill_null(math.inf)
+
+    rows = rows.with_columns(
+        held=usable(pl.col("marked")), conversation=pl.col("conversation").rank("dense")
+    )
+    stores = pl.col("held") > 0  # a request under the minimum neither renews nor replaces an entry
+    rows = rows.with_columns(stores=stores)
+    own, app = (*_STREAM, "stores"), ("app", "route", "stores")
+    earlier = pl.col("held").shift().over(own).fill_null(0)
+    return rows.with_columns(
+        gap=gap(1, *own),
+        next_gap=gap(-1, *own),
+        app_gap=gap(1, *app),
+        own_read=usable(pl.min_horizontal("shared", "held", earlier)),
+        app_read=usable(pl.min_horizontal("prefix", "held")),
+    )
+
+
+def _policies_for(rows: pl.DataFrame, ttl: str, rules: Rules) -> Iterator[tuple[str, Policy]]:
+    seconds = rules.lifetimes[ttl]
+    yield ttl, _policy(rows, ttl, seconds, 0, 0)
+    if rules.can_prewarm:
+        # For any limit, the longest safe interval sends the fewest pings and covers most.
+        every = seconds - PING_MARGIN_S
+        yield (
+            f"{ttl}+ping",
+            _policy(rows, ttl, seconds, every, _best_limit(rows, ttl, seconds, every)),
+        )
+
+
+def _longest_warm(gaps: pl.Series, seconds: float, every: float, limit: int) -> float:
+    """The longest of these gaps that the engine counts as a hit. Every shorter one is, too."""
+    pauses = gaps.filter(gaps.is_finite()).unique().sort()
+
+    def misses(index: int) -> bool:
+        return not simulate([0, pauses[index]], seconds, ping_every=every, max_pings=limit)[-1].hit
+
+    warm = bisect_left(range(len(pauses)), True, key=misses)
+    return pauses[warm - 1] if warm else -1.0
+
+
+def _pings(every: float, limit: int) -> pl.Expr:
+    """After each request: until the next one, or up to the limit when none comes."""
+    return ((pl.col("next_gap") / every).ceil() - 1).clip(0, limit).cast(pl.Int64) * pl.col(
+        "stores"
+    )
+
+
+def _policy(rows: pl.DataFrame, ttl: str, seconds: float, every: float, limit: int) -> Policy:
+    warm = _longest_warm(pl.concat([rows["gap"], rows["app_gap"]]), seconds, every, limit)
+    held, read = pl.col("held"), pl.col("read")
+    result = rows.with_columns(
+        read=pl.max_horizontal(
+            pl.col("own_read") * (pl.col("gap") <= warm),
+            pl.col("app_read") * (pl.col("app_gap") <= warm),
+        ),
+        pings=_pings(every, limit) if limit else 0,
+    ).select(
+        cost=(
+            (read + pl.col("pings") * held) * pl.col("read_price")
+            + (held - read) * pl.col(ttl)
+            + (pl.col("input") - held) * pl.col("input_price")
+        ).sum()
+        / 1e6,
+        hit_rate=read.sum() / pl.col("input").sum().clip(1),
+        cold_starts=(read == 0).sum(),
+        pings=pl.col("pings").sum(),
+    )
+    return Policy(**result.row(0, named=True), ping_every_s=every or None, max_pings=limit or None)
+
+
+def _best_limit(rows: pl.DataFrame, ttl: str, seconds: float, every: float) -> int:
+    """Sort gaps by how many pings would bridge them; then one more ping has a known net gain."""
+
+    def by_pings(pings: pl.Expr, value: pl.Expr) -> dict[int, float]:
+        return dict(rows.group_by(pings.alias("pings")).agg(value.sum().alias("value")).rows())
+
+    def needed(gap: str) -> pl.Expr:
+        return ((pl.col(gap) - seconds) / every).ceil().clip(0, _MAX_PINGS + 1).cast(pl.Int64)
+
+    premium = pl.col(ttl) - pl.col("read_price")
+    own_beyond_app = (pl.col("own_read") - pl.col("app_read")).clip(0)
+    gain_own = by_pings(needed("gap"), own_beyond_app * premium)
+    gain_app = by_pings(needed("app_gap"), pl.col("app_read") * premium)
+    spend = by_pings(_pings(every, _MAX_PINGS), pl.col("held") * pl.col("read_price"))
+    net, totals = 0.0, {}
+    for limit in range(1, _MAX_PINGS + 1):
+        net += gain_own.get(limit, 0) + gain_app.get(limit, 0)
+        net -= sum(cost for sent, cost in spend.items() if sent >= limit)
+        totals[limit] = net
+    return max(totals, key=totals.__getitem__)

@@ -1,0 +1,15 @@
+"""Show money and other people's text the same way everywhere."""
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    size = abs(amount)
+    return "-" * (amount < 0) + (f"${size:,.4f}" if 0 < size < 1 else f"${size:,.2f}")
+
+
+def printable(text: str) -> str:
+    """Spell out control and invisible characters, so that none can act on a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

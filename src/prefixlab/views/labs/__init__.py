@@ -1,0 +1,24 @@
+"""The lessons' live labs."""
+
+from prefixlab.views.labs.bills import bill_lab, keepalive_lab, ttl_lab
+from prefixlab.views.labs.builder import request_lab
+from prefixlab.views.labs.hardware import latency_lab, memory_lab
+from prefixlab.views.labs.logs import diff_lab, log_lab, traffic_lab
+from prefixlab.views.labs.tensors import edit_lab, prompt_lab, race_lab
+from prefixlab.views.labs.tree import tree_lab
+
+__all__ = [
+    "bill_lab",
+    "diff_lab",
+    "edit_lab",
+    "keepalive_lab",
+    "latency_lab",
+    "log_lab",
+    "memory_lab",
+    "prompt_lab",
+    "race_lab",
+    "request_lab",
+    "traffic_lab",
+    "tree_lab",
+    "ttl_lab",
+]

@@ -1,0 +1,71 @@
+"""Labs about time and memory. They compute from formulas, and do not run the model."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from prefixlab.views.charts import bars
+from prefixlab.views.lab import Lab, choice, slider
+from prefixlab.views.picture import Picture
+from prefixlab.views.style import KINDS, SERIES, axis, figure
+
+# Layers, query heads, KV heads and head size, from each model's config.json.
+SHAPES = {
+    "Llama 3.1 70B": (80, 64, 8, 128),
+    "Llama 3.1 8B": (32, 32, 8, 128),
+    "Llama 2 7B": (32, 32, 32, 128),
+    "SmolLM2 135M": (30, 9, 3, 64),
+}
+_BYTES = {"16-bit": 2, "32-bit": 4, "8-bit": 1}
+
+
+def latency_lab(prefill_s: Mapping[int, float], step_s: Mapping[int, float]) -> Lab:
+    """A request's timeline, interpolated from timings by prompt length."""
+
+    def view(prompt: int, answer: int) -> Picture:
+        waits = [
+            float(np.interp(n, list(prefill_s), list(prefill_s.values()))) for n in (prompt, 0)
+        ]
+        decode = (answer - 1) * float(np.interp(prompt, list(step_s), list(step_s.values())))
+        title = f"Going by your timings, a hit would save ~{(waits[0] - waits[1]) / (waits[0] + decode):.0%} of this request"
+        traces = [
+            {
+                "type": "bar",
+                "orientation": "h",
+                "name": name,
+                "y": ["miss", "hit"],
+                "x": seconds,
+                "marker": marker,
+            }
+            for name, seconds, marker in (
+                ("prefill", waits, {"color": KINDS["uncached"].colour}),
+                ("decode", [decode, decode], {"color": SERIES[0], "pattern": {"shape": "|"}}),
+            )
+        ]
+        y = axis(autorange="reversed", ticksuffix=" ")
+        return Picture(
+            title, figure=figure(title, traces, axis("seconds"), y, 240, barmode="stack")
+        )
+
+    prompt = slider("Prompt tokens", max(prefill_s), min(prefill_s), max(prefill_s), 16)
+    return Lab(view, {"prompt": prompt, "answer": slider("Answer tokens", 20, 1, 500)})
+
+
+def memory_picture(model: str, tokens: int, precision: str) -> Picture:
+    layers, heads, kv_heads, size = SHAPES[model]
+    per_head = 2 * layers * size * _BYTES[precision] * tokens / 1e9
+    sizes = {
+        f"as built, {kv_heads} KV heads": per_head * kv_heads,
+        f"with all {heads} heads": per_head * heads,
+    }
+    title = f"{tokens:,} tokens on {model} need {per_head * kv_heads:,.2f} GB of KV"
+    return bars(title, sizes, "GB", "{:,.2f} GB")
+
+
+def memory_lab() -> Lab:
+    controls = {
+        "model": choice("Model", list(SHAPES)),
+        "precision": choice("Precision", list(_BYTES)),
+        "tokens": slider("Context tokens", 100_000, 1000, 200_000, 1000),
+    }
+    return Lab(memory_picture, controls)

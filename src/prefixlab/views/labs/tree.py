@@ -1,0 +1,77 @@
+"""Send prompts to a small block cache, and watch its tree grow and evict."""
+
+import html
+from collections.abc import Sequence
+
+from prefixlab.cache import Engine, Point
+from prefixlab.errors import InputError
+from prefixlab.text import printable
+from prefixlab.tokens.tokenizer import load_tokenizer
+from prefixlab.views.lab import Lab, slider, text_box, within
+from prefixlab.views.picture import Picture
+from prefixlab.views.style import MONO, card, paragraph, tinted
+
+_MAX_CHARACTERS, _MAX_TOKENS, _MAX_PROMPTS = 400, 60, 30
+_PLAIN = {"held": "", "evicted": "color:#767676;text-decoration:line-through"}
+
+
+def tree_picture(prompts: Sequence[str], size: int, capacity: int) -> Picture:
+    tokenizer, engine = load_tokenizer(), Engine(capacity)
+    children: dict[tuple, dict[tuple, str]] = {(): {}}
+    latest: dict[tuple, str] = {}
+    title = "The cache is empty"
+    for time, prompt in enumerate(prompts):
+        tokens, pieces = tuple(tokenizer.encode(prompt)), tokenizer.pieces(prompt)
+        ends = range(size, len(tokens) + 1, size)
+        points = [Point(tokens[:end], end // size) for end in ends]
+        read = engine.request(time, points, points).read
+        latest = {tokens[:end]: "read" if end <= read * size else "written" for end in ends}
+        for end in ends:
+            children.setdefault(tokens[: end - size], {})[tokens[:end]] = "".join(
+                pieces[end - size : end]
+            )
+        title = f"Prompt {time + 1} read {read} of its {len(points)} blocks; {engine.used} of {capacity} slots are in use"
+
+    def block(text: str, state: str) -> str:
+        return (
+            f'<span style="{_PLAIN[state]}">{html.escape(text)}</span>'
+            if state in _PLAIN
+            else tinted(text, state)
+        )
+
+    def branches(parent: tuple) -> str:
+        rows = ""
+        for key, text in children.get(parent, {}).items():
+            state = latest.get(key, "held") if engine.holds(key) else "evicted"
+            box = "border:1px solid #999999;margin:2px;padding:2px 4px;white-space:pre"
+            rows += f'<div style="display:flex"><div style="{box}">{block(printable(text), state)}</div><div>{branches(key)}</div></div>'
+        return rows
+
+    key = " ".join(block(state, state) for state in ("read", "written", "held", "evicted"))
+    tree = f'<div style="{MONO};overflow-x:auto;margin-top:6px">{branches(())}</div>'
+    return Picture(
+        title,
+        card(title, key + tree + paragraph("Tokens after the last full block are not stored.")),
+    )
+
+
+def tree_lab(prompts: Sequence[str], next_prompt: str) -> Lab:
+    sent = list(prompts)
+    controls = {
+        "size": slider("Tokens per block", 4, 2, 8),
+        "capacity": slider("Capacity, blocks", 8, 1, 30),
+        "prompt": text_box("Prompt", next_prompt),
+    }
+
+    def send() -> None:
+        prompt = within(controls["prompt"].value, _MAX_CHARACTERS)
+        if len(load_tokenizer().encode(prompt)) > _MAX_TOKENS or len(sent) == _MAX_PROMPTS:
+            raise InputError(
+                f"This lab takes {_MAX_PROMPTS} prompts of up to {_MAX_TOKENS} tokens."
+            )
+        sent.append(prompt)
+
+    def view(size: int, capacity: int, prompt: str) -> Picture:
+        return tree_picture(sent, size, capacity)
+
+    return Lab(view, controls, {"Send": send, "Empty the cache": sent.clear})
