@@ -5,7 +5,7 @@ def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
     size = abs(amount)
-    return "-" * (amount < 0) + (f"${size:,.4f}" if 0 < size < 1 else f"${size:,.2f}")
+    return "-" * (amount < 0) + (f"${size:,.4f}" if 0 < size < 0.995 else f"${size:,.2f}")
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from prefixlab.audit.difference import common_characters, describe, first_different_block
-from prefixlab.audit.finding import Cause
+from prefixlab.audit.finding import Cause, expired
 from prefixlab.audit.related import ContentIndex
 from prefixlab.cache import Block, Engine, Plan, Prompt, base_name
 from prefixlab.cache.prompt import TIERS
@@ -34,17 +34,17 @@ class Earlier:
         return cls(prompt, plan.blocks, blocks, plan.writes[-1].tokens, time, ttl)
 
 
-def entries_held(plan: Plan, engine: Engine, time: float) -> dict[str, int]:
-    """The longest prefix of this request in each state. Call it before the request runs."""
+def entries_held(plan: Plan, engine: Engine, time: float) -> dict[str, tuple[int, float]]:
+    """The longest prefix in each state, and its idle time. Call it before the request runs."""
     marked = plan.writes[-1].tokens if plan.writes else 0
     looked_up = {point.key for point in plan.lookups}
-    held: dict[str, int] = {}
+    held: dict[str, tuple[int, float]] = {}
     for point in reversed(plan.path):
         state: str = engine.state(point.key, time)
         if state != "absent" and point.tokens <= marked:
             if state == "live" and point.key not in looked_up:
                 state = "beyond_lookback"
-            held.setdefault(state, point.tokens)
+            held.setdefault(state, (point.tokens, engine.idle(point.key, time)))
             if state == "live":
                 break
     return held
@@ -58,9 +58,10 @@ class Diagnosis:
     plan: Plan
     time: float
     read: int
-    held: dict[str, int]
+    held: dict[str, tuple[int, float]]
     related: Earlier | None
     index: ContentIndex
+    minimum: float  # the least that may be cached, allowing for the estimate's error
 
     def causes(self) -> list[Cause]:
         found = [*self._nothing_to_store(), *self._timing()]
@@ -94,7 +95,7 @@ class Diagnosis:
         """Whether a prefix this long could be cached, and is clearly more than was read."""
         rules = self.plan.rules
         usable = tokens // rules.interval * rules.interval if rules.interval else tokens
-        return usable >= rules.minimum and usable - self.read > _NEGLIGIBLE
+        return usable >= self.minimum and usable - self.read > _NEGLIGIBLE
 
     def _marker_path(self) -> str | None:
         return self.plan.blocks[max(self.plan.markers)].path if self.plan.markers else None
@@ -112,7 +113,7 @@ class Diagnosis:
 
     def _timing(self) -> Iterator[Cause]:
         gap = self.time - self.related.time if self.related else 0
-        for state, tokens in self.held.items():
+        for state, (tokens, idle) in self.held.items():
             if not self._missed(tokens):
                 continue
             if state == "live":  # it was there, so the request asked for a longer lifetime
@@ -124,9 +125,12 @@ class Diagnosis:
                     "shorter ttl",
                     "longer ttl",
                 )
+            elif state == "expired":
+                yield expired(tokens, idle, self.plan.rules)
             else:
-                where = self._marker_path() if state == "beyond_lookback" else None
-                yield Cause(state, tokens, where, facts={"gap": gap})
+                yield Cause(
+                    state, tokens, self._marker_path() if state == "beyond_lookback" else None
+                )
         old = self.related
         if old and gap > old.ttl > 0 and not self.held and self._missed(self._repeated(old)):
             yield Cause(

@@ -104,6 +104,9 @@ def _text_kind(old: str, new: str) -> str:
     for kind, pattern in (("random_id", UUID), ("timestamp", TIMESTAMP), ("random_id", RANDOM_ID)):
         if _touches(pattern, old, at) and _touches(pattern, new, at):
             return kind
+    added = len(new) - len(old)
+    if 0 < added < 2 * _WINDOW and new.endswith(old[at:]) and TIMESTAMP.search(new, at, at + added):
+        return "timestamp"
     return "edited"
 
 

@@ -130,7 +130,8 @@ class _Auditor:
         number = self._index.add([block.text for block in plan.blocks])
         related, finding.related = (None, None) if number is None else self._sent[number]
         self._sent.append((Earlier.of(prompt, plan, time), finding))
-        diagnosis = Diagnosis(prompt, plan, time, read, held, related, self._index)
+        minimum = min(plan.rules.minimum, rules.minimum / scale * (1 if reported else 1 - _DOUBT))
+        diagnosis = Diagnosis(prompt, plan, time, read, held, related, self._index, minimum)
         causes = diagnosis.causes()
         if clearly_less(usage.read / scale / 0.85, predicted.read):
             causes.append(Cause("unexplained", predicted.read))
@@ -145,4 +146,6 @@ class _Auditor:
                 }
         finding.causes = sorted(causes, key=lambda cause: CAUSES.index(cause.name))
         finding.shared = min(round(diagnosis.shared * scale), usage.total)
-        finding.continues = related is not None and diagnosis.differs_at == len(related.blocks)
+        finding.continues = related is not None and diagnosis.differs_at == len(
+            related.blocks
+        ) < len(plan.blocks)

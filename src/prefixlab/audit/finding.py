@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-
 from typing import Any
 
-from prefixlab.cache import Usage
+from prefixlab.cache import Rules, Usage
 from prefixlab.cost import Prices
 
 # Where several apply, the earliest here is the call's cause.
@@ -72,6 +71,13 @@ class Finding:
         paid = self.prices.cost(writes) * written / max(self.usage.written, 1)
         paid += self.prices.cost(Usage(uncached=tokens - written))
         return paid - self.prices.cost(Usage(read=tokens))
+
+
+def expired(tokens: int, gap: float, rules: Rules) -> Cause:
+    """A pause longer than any TTL on offer, such as a night, is not an avoidable loss."""
+    return Cause(
+        "expired", tokens if gap <= max(rules.lifetimes.values()) else 0, facts={"gap": gap}
+    )
 
 
 def moment(time: float | None) -> datetime | None:

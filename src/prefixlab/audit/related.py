@@ -4,7 +4,8 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-_FEATURES_PER_BLOCK = 16
+_SENTENCES_KEPT = 24
+_SENTENCES_ASKED = 16  # fewer, so that an edit cannot push one out of the other text's sample
 _SHORT = 200  # characters; a shorter block is matched whole or not at all
 _CANDIDATES = 4
 _NEXT_TO_NOTHING = 0.1
@@ -70,7 +71,8 @@ class ContentIndex:
                     sizes[zlib.crc32(sentence[:80])] = sizes[zlib.crc32(sentence[-80:])] = size / 2
                 elif size > 8:
                     sizes[zlib.crc32(sentence)] = size
-            lowest = sorted(sizes)[:_FEATURES_PER_BLOCK]
-            scale = len(text) / (sum(sizes[key] for key in lowest) or 1)
-            self._sampled[text] = {key: sizes[key] * scale for key in lowest}
+            lowest = sorted(sizes)[:_SENTENCES_KEPT]
+            asked = {key: sizes[key] for key in lowest[:_SENTENCES_ASKED]}
+            scale = len(text) / (sum(asked.values()) or 1)
+            self._sampled[text] = {key: asked.get(key, 0) * scale for key in lowest}
         return self._sampled[text]

@@ -209,6 +209,6 @@ def _step_lines(step: Step) -> list[str]:
         rates = f"  ({step.hit_rate_before:.0%} to {step.hit_rate_after:.0%})" * (
             factor == "hit_rate"
         )
-        amount = "+" * (round(part, 6) >= 0) + dollars(round(part, 6))
+        amount = "+" * (round(part, 4) > 0) + dollars(round(part, 4))
         lines.append(f"   {wording.FACTORS[factor]:<16}{amount:>11}{rates}")
     return [*lines, _blame(step)]

@@ -1,6 +1,6 @@
 """Explain a call from its usage alone, by comparing it with the call before it."""
 
-from prefixlab.audit.finding import Cause, Finding
+from prefixlab.audit.finding import Cause, Finding, expired
 from prefixlab.cache import Rules, base_name
 
 
@@ -46,6 +46,6 @@ class UsageHistory:
                 Cause("setting_changed", could, "model", None, before.model, finding.model)
             )
         if gap > ttl:
-            finding.causes.append(Cause("expired", could, facts={"gap": gap}))
+            finding.causes.append(expired(could, gap, rules))
             finding.shared = could
         finding.causes = finding.causes or [Cause("unexplained", could)]

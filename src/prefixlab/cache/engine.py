@@ -64,6 +64,11 @@ class Engine:
             return "expired"
         return "not_ready" if time < entry.ready else "live"
 
+    def idle(self, key: Hashable, time: float) -> float:
+        """Seconds since an entry's lifetime last began."""
+        entry = self._entries[key]
+        return time - (entry.expires - entry.ttl)
+
     def holds(self, key: Hashable) -> bool:
         """Whether the segment that ends at `key` takes up part of the capacity."""
         return key in self._segments

@@ -17,7 +17,12 @@ def fetch_model(copy_to: Path | None = None) -> Path:
     name = model_name()
     if copy_to or not (model_folder(name) / FLOAT32_FILE).exists():
         # In a process of its own, so that torch's memory is not held while JupyterLab runs.
-        command = [sys.executable, "-m", "prefixlab.course.fetch", *filter(None, [copy_to])]
+        command = [
+            sys.executable,
+            "-m",
+            "prefixlab.course.fetch",
+            *([str(copy_to)] if copy_to else []),
+        ]
         if subprocess.run(command).returncode:
             raise SetupError("The model is not ready. Run the same command again to carry on.")
     return copy_to or model_folder(name)

@@ -67,7 +67,7 @@ def _midnight(day: str, day_first: bool) -> float | None:
     try:
         # The parser fills gaps from a default, so two defaults show whether the date is whole.
         one, other = (
-            parser.parse(day, datetime(2000 + n, n, n), dayfirst=day_first, ignoretz=True)
+            parser.parse(day, default=datetime(2000 + n, n, n), dayfirst=day_first, ignoretz=True)
             for n in (1, 3)
         )
     except (ValueError, OverflowError):

@@ -77,10 +77,15 @@ def _load(name: str, device: str) -> Model:
     for path, _ in list(network.named_buffers()):
         owner, _, attribute = path.rpartition(".")
         setattr(network.get_submodule(owner), attribute, tensors[path])
+    if network.config.tie_word_embeddings:
+        network.get_output_embeddings().weight = network.get_input_embeddings().weight
     network.eval().requires_grad_(False).to(device)
     if device == "cpu":
         use_onednn(network)
-    return Model(network, load_tokenizer(name), folder)
+    model = Model(network, load_tokenizer(name), folder)
+    model.forward([0, 0])  # brings the weights in from disk, so that the first timing is fair
+    model.tokens_computed = 0
+    return model
 
 
 def _supported_config(folder: Path) -> Any:

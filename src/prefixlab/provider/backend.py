@@ -1,7 +1,7 @@
 """Run a planned request on the local model, reusing exactly the KV that the engine read."""
 
 from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from prefixlab.cache import Engine, Outcome, Plan
 from prefixlab.provider.receipt import Receipt
@@ -9,15 +9,13 @@ from prefixlab.provider.validate import Sampling
 from prefixlab.tokens import shared_length
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from prefixlab.model import KV, Answer, Model
 
 
 class Backend:
     def __init__(self, model: "Model") -> None:
         self.model = model
-        self.segments: dict[Hashable, Tensor] = {}  # under the engine's keys; only it evicts
+        self.segments: dict[Hashable, Any] = {}  # under the engine's keys; only it evicts
         self._idle: list[KV] = []  # a stream holds its working buffer until it ends
 
     def prefill(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from prefixlab.audit import Finding, explain
 from prefixlab.errors import InputError
 from prefixlab.logs.files import Progress
 from prefixlab.logs.names import CONVERSATION_NAMES, MODEL_NAMES
@@ -13,6 +14,7 @@ from prefixlab.logs.table import Table, read_table
 from prefixlab.logs.times import read_times
 from prefixlab.logs.usage_table import has_cache_counts
 
+_SHORTEST_PREFIX = 512  # tokens; no provider with markers caches less
 _INPUT_NAMES = ("inputtokens", "input", "prompttokens")
 _SHARED_NAMES = ("sharedwithprevious", "sharedtokens", "shared")
 _OUTPUT_NAMES = ("outputtokens", "output", "completiontokens")
@@ -104,41 +106,45 @@ def _check_unused_columns(table: Table) -> None:
 def traffic_from_log(
     path: Path, model: str | None, prefix: int | None, progress: Progress
 ) -> Traffic:
-    from prefixlab.audit import explain
-
     report = explain(path, progress=progress)
-    rows: list[dict] = []
-    by_finding: dict[int, dict] = {}
-    for number, finding in enumerate(report.requests):
-        usage = finding.usage
-        if not (usage and usage.total):
-            continue
-        if finding.time is None:
-            raise InputError(f"{finding.origin} has no time, and a replay needs one.")
-        related = by_finding.get(id(finding.related))
-        continued = related if finding.continues else None
-        inherited = continued["prefix"] if continued else finding.shared if related else 0
-        stores_all = not usage.written and not (usage.read and "claude" in finding.model)
-        row = by_finding[id(finding)] = {
+    calls = [(f, f.usage) for f in report.requests if f.usage and f.usage.total]
+    if not calls:
+        raise InputError(f"{path} holds no calls with known token counts.")
+    if calls[0][0].time is None:
+        raise InputError(f"{path} has no times, and a replay needs them.")
+    apps, prefixes = _apps([finding for finding, _ in calls])
+    rows: dict[int, dict] = {}
+    for finding, usage in calls:
+        related, app = rows.get(id(finding.related)), apps[id(finding)]
+        common = prefixes.get(app, 0)
+        same_thread = finding.continues or finding.shared > 1.1 * common > 0
+        has_markers = usage.written or (usage.read and "claude" in finding.model)
+        rows[id(finding)] = {
             "time": finding.time,
             "model": model or finding.model,
             "bedrock": finding.bedrock and not model,
             "input": usage.total,
-            "marked": usage.total
-            if stores_all
-            else max(usage.read + usage.written, finding.shared),
-            "conversation": continued["conversation"] if continued else number,
+            "marked": usage.read + usage.written if has_markers else usage.total,
+            "conversation": related["conversation"] if related and same_thread else len(rows),
             "shared": finding.shared,
-            "app": related["app"] if related and prefix is None else number * (prefix is None),
-            "prefix": inherited if prefix is None else prefix,
+            "app": 0 if prefix else app,
+            "prefix": prefix or (min(common, finding.shared) if related else common),
         }
-        rows.append(row)
-    if not rows:
-        raise InputError(f"{path} holds no calls with known token counts.")
     # One-off questions to an app share a single keepalive, not one each.
-    turns = Counter(row["conversation"] for row in rows)
-    for row in rows:
+    turns = Counter(row["conversation"] for row in rows.values())
+    for row in rows.values():
         if turns[row["conversation"]] == 1:
             row["conversation"] = -1 - row["app"]
-    notes = ["What requests share is worked out from the log, with their content as it was sent."]
-    return Traffic(pl.DataFrame(rows), notes, report.warnings)
+    notes = ["What requests share is worked out from the log. Markers end where they did in it."]
+    return Traffic(pl.DataFrame(list(rows.values())), notes, report.warnings)
+
+
+def _apps(findings: list[Finding]) -> tuple[dict[int, int], dict[int, int]]:
+    """Each call's app, by following related calls, and the prefix that an app's calls share."""
+    apps: dict[int, int] = {}
+    prefixes: dict[int, int] = {}
+    for finding in findings:
+        app = apps[id(finding)] = apps.get(id(finding.related), len(apps))
+        if not finding.continues and finding.shared >= _SHORTEST_PREFIX:
+            prefixes[app] = min(prefixes.get(app, finding.shared), finding.shared)
+    return apps, prefixes

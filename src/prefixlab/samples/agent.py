@@ -70,7 +70,7 @@ def _conversation(draw: random.Random, now: datetime) -> Iterator[Turn]:
             arguments = {"order": order, "email": f"{customer}@example.com"}
             scans = (
                 f"Day {day}: parcel {order} scanned at the {draw.choice(_PLACES)}."
-                for day in range(1, draw.randint(12, 30))
+                for day in range(1, draw.randint(30, 70))
             )
             history.append(
                 _message("assistant", type="tool_use", id=call, name="find_order", input=arguments)

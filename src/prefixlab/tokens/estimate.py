@@ -18,7 +18,7 @@ def _weight(byte: int) -> int:
     if byte >= 0x80:  # by the first byte of a character: a Chinese one is about one token
         return 200 if byte >= 0xF0 else 100 if byte >= 0xE0 else 40 if byte >= 0xC0 else 0
     char = chr(byte)
-    return 10 if char.islower() else 30 if char.isupper() else 50 if char == " " else 80
+    return 7 if char.islower() else 30 if char.isupper() else 72 if char == " " else 80
 
 
 _WEIGHTS = bytes(map(_weight, range(256)))

@@ -9,9 +9,9 @@ from prefixlab.views.picture import Picture
 from prefixlab.views.style import INK, KINDS, SERIES, axis, figure, label
 
 
-def token_bars(title: str, usages: Mapping[str, Usage], notes: Iterable[str] = ()) -> Picture:
+def token_bars(title: str, usages: Mapping[str, Usage]) -> Picture:
     """One bar for each request, split into read, written and uncached tokens."""
-    names, notes = [label(name) for name in usages], list(notes)
+    names = [label(name) for name in usages]
     traces: list[dict] = []
     for kind, look in KINDS.items():
         counts = [getattr(usage, kind) for usage in usages.values()]
@@ -36,18 +36,15 @@ def token_bars(title: str, usages: Mapping[str, Usage], notes: Iterable[str] = (
                 "x": counts,
                 "marker": marker,
             }
-            | {"text": texts, "textposition": "inside", "insidetextanchor": "middle"}
+            | {
+                "text": texts,
+                "textposition": "inside",
+                "textangle": 0,
+                "insidetextanchor": "middle",
+            }
         )
     totals = [usage.total for usage in usages.values()]
-    traces.append(
-        {"type": "scatter", "mode": "text", "x": totals, "y": names, "showlegend": False}
-        | {
-            "text": [f"  {label(note)}" for note in notes],
-            "textposition": "middle right",
-            "hoverinfo": "skip",
-        }
-    )
-    x = axis("input tokens", range=[0, max(*totals, 1) * (1.25 if notes else 1.02)])
+    x = axis("input tokens", range=[0, max(*totals, 1) * 1.02])
     y = axis(autorange="reversed", type="category", ticksuffix=" ")
     hide_cramped = {"minsize": 11, "mode": "hide"}
     facts = [
@@ -55,7 +52,7 @@ def token_bars(title: str, usages: Mapping[str, Usage], notes: Iterable[str] = (
         for name, u in usages.items()
     ]
     return Picture(
-        "\n".join([title, *facts, *notes]),
+        "\n".join([title, *facts]),
         figure=figure(
             title, traces, x, y, 150 + 34 * len(names), barmode="stack", uniformtext=hide_cramped
         ),

@@ -44,7 +44,7 @@ class Lab:
         self._lock = threading.RLock()
         self._quiet = False
         for control in controls.values():
-            control.observe(lambda _: self._quiet or self.refresh(), "value")
+            control.observe(lambda _: None if self._quiet else self.refresh(), "value")
         for name, action in (buttons or {}).items():
             self.buttons[name].on_click(partial(lambda action, _: self.refresh(action), action))
         wrap = {"flex_flow": "row wrap"}

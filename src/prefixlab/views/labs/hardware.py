@@ -27,7 +27,8 @@ def latency_lab(prefill_s: Mapping[int, float], step_s: Mapping[int, float]) -> 
             float(np.interp(n, list(prefill_s), list(prefill_s.values()))) for n in (prompt, 0)
         ]
         decode = (answer - 1) * float(np.interp(prompt, list(step_s), list(step_s.values())))
-        title = f"Going by your timings, a hit would save ~{(waits[0] - waits[1]) / (waits[0] + decode):.0%} of this request"
+        saved = (waits[0] - waits[1]) / (waits[0] + decode)
+        title = f"Going by your timings, a hit would save ~{saved:.0%} of this request"
         traces = [
             {
                 "type": "bar",

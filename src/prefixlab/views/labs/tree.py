@@ -30,7 +30,8 @@ def tree_picture(prompts: Sequence[str], size: int, capacity: int) -> Picture:
             children.setdefault(tokens[: end - size], {})[tokens[:end]] = "".join(
                 pieces[end - size : end]
             )
-        title = f"Prompt {time + 1} read {read} of its {len(points)} blocks; {engine.used} of {capacity} slots are in use"
+        title = f"Prompt {time + 1} read {read} of its {len(points)} blocks"
+        title += f"; the cache holds {engine.used} of {capacity}"
 
     def block(text: str, state: str) -> str:
         return (
@@ -44,7 +45,8 @@ def tree_picture(prompts: Sequence[str], size: int, capacity: int) -> Picture:
         for key, text in children.get(parent, {}).items():
             state = latest.get(key, "held") if engine.holds(key) else "evicted"
             box = "border:1px solid #999999;margin:2px;padding:2px 4px;white-space:pre"
-            rows += f'<div style="display:flex"><div style="{box}">{block(printable(text), state)}</div><div>{branches(key)}</div></div>'
+            node = f'<div style="{box}">{block(printable(text), state)}</div>'
+            rows += f'<div style="display:flex">{node}<div>{branches(key)}</div></div>'
         return rows
 
     key = " ".join(block(state, state) for state in ("read", "written", "held", "evicted"))

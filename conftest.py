@@ -1,0 +1,7 @@
+from prefixlab.views.picture import PLOTLY_TYPE
+
+
+def pytest_collectstart(collector):
+    """A stored picture is a PNG, and a live one is not. nbval compares their text summaries."""
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += (PLOTLY_TYPE, "text/html")

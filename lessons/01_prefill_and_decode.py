@@ -1,0 +1,283 @@
+# %% [markdown]
+"""
+# 01 · Prefill and decode
+
+**20 minutes.** You will split a request into its two phases, time each of them, and be able to say
+which requests a cache can speed up and which it cannot.
+"""
+
+# %%
+import time
+
+import torch
+
+from prefixlab import load_model
+from prefixlab.exercises import check
+from prefixlab.samples import HANDBOOK
+from prefixlab.views import diagram, labs, lines, token_strip
+
+model = load_model()
+
+# %% [markdown]
+"""
+## Text becomes tokens
+
+A model never sees letters. A **tokenizer** cuts the text into pieces from a fixed list, and the
+model gets each piece's number.
+
+**Predict.** The sentence below has six words. How many tokens is it?
+"""
+
+# %%
+sentence = "Fixing a puncture costs 12 dollars."
+print(model.encode(sentence))
+token_strip(
+    "A token is a word, part of a word, a digit or a space",
+    model.tokenizer.pieces(sentence),
+)
+
+# %% [markdown]
+"""
+## Two phases
+
+All that a model can do is take some tokens and score every possible next token. The scores are
+called **logits**, and one trip through the model is a **pass**. Answering takes two phases:
+
+1. **Prefill** reads the whole prompt in one pass, and gives the first token of the answer.
+2. **Decode** feeds that token back in to get the next, and so on: one pass for each token.
+
+Each pass leaves notes on the tokens it has read, so that later passes need not read them again. The
+notes are the **KV cache**, `kv` below. Lesson 02 opens it up.
+"""
+
+# %%
+diagram("prefill-and-decode")
+
+# %%
+prompt = model.encode(HANDBOOK + "\nQ: How long is the warranty on a frame?\nA:")
+kv = model.new_kv()
+
+logits = model.forward(prompt, kv)  # prefill
+print(f"prefill: {len(prompt)} tokens in, {model.decode([logits.argmax()])!r} out")
+for _ in range(4):
+    token = int(logits.argmax())  # the position of the highest score is the token's number
+    logits = model.forward([token], kv)  # decode
+    print(f"decode:  {model.decode([token])!r} in, {model.decode([logits.argmax()])!r} out")
+assert len(kv) == len(prompt) + 4
+
+# %% [markdown]
+"""
+## A longer prompt
+
+**Predict.** We make the prompt four times as long, from 512 tokens to 2,048. What happens to the
+time to first token? And to the time for each later token?
+
+This cell times the model at several lengths, and takes about ten seconds.
+"""
+
+
+# %%
+def seconds(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
+
+
+long_prompt = model.encode(HANDBOOK * 4)
+prefill_s, step_s = {}, {}
+for length in (16, 256, 512, 1024, 1536, 2048):
+    kv = model.new_kv()
+    prefill_s[length] = seconds(model.forward, long_prompt[:length], kv)
+    step_s[length] = min(seconds(model.forward, [token], kv) for _ in range(5))
+
+growth = {"prefill": prefill_s[2048] / prefill_s[512], "a decode step": step_s[2048] / step_s[512]}
+print(", ".join(f"{name} takes ~{times:.1f} times as long" for name, times in growth.items()))
+
+# %%
+straight = {length: prefill_s[512] * length / 512 for length in prefill_s}
+lines(
+    "The wait for the first token grows with the prompt; later tokens barely slow down",
+    {"prefill": prefill_s, "one decode step": step_s, "if prefill grew in proportion": straight},
+    "prompt tokens",
+    "seconds",
+    measured=True,
+)
+
+# %% [markdown]
+"""
+Prefill has two costs. Each token is multiplied through all the model's **weights**, the numbers it
+learned in training: that cost grows in proportion to the prompt. Each token also looks back at
+every earlier token: that cost grows with the square of the prompt, and bends the line upward. A
+decode step does both for a single token, so it grows far more slowly.
+
+A cache hit skips most of the prefill.
+
+**Predict.** Does it also make decoding faster?
+"""
+
+# %%
+kv = model.new_kv()
+for name in ("miss", "hit"):
+    before = model.tokens_computed
+    answer = model.answer(prompt, kv, max_tokens=8)  # reuses what kv holds of the prompt
+    decoded = model.tokens_computed - before - answer.computed
+    print(f"{name}: prefill computed {answer.computed} in ~{answer.first_token_s:.2f} s, ", end="")
+    print(f"then {decoded} decode passes of ~{min(answer.decode_s) * 1000:.0f} ms")
+    assert decoded == 7
+
+# %% [markdown]
+"""
+No. Decode makes the same passes over the same notes, however those notes got there. (The hit still
+computes one token, the prompt's last, because it needs that token's logits.)
+
+> ⚠ **A cache does not save network transfer.** Look at the loop: both calls were given the whole
+> prompt. A provider needs all of it to recognise the prefix. You send it every time, and the
+> provider skips *computing* it. Only Gemini's explicit caches, in lesson 06, work by name instead.
+
+## Why reading is cheaper than writing
+
+Prefill handled hundreds of tokens in the time that decode needs for a few dozen. To see why,
+measure two limits of your machine: how fast it multiplies, and how fast it fetches from memory. We
+use one big table of weights from the model. With 256 tokens at once it is all arithmetic. With one
+token it is all fetching.
+"""
+
+# %%
+table = model.network.get_output_embeddings()
+
+
+def multiply(tokens):
+    rows = torch.ones(tokens, table.in_features, device=table.weight.device)
+    return min(seconds(lambda: table(rows)[0, 0].item()) for _ in range(5))
+
+
+flops = 2 * 256 * table.weight.numel() / multiply(256)  # a multiply and an add per weight per token
+bandwidth = table.weight.nbytes / multiply(1)
+print(f"~{flops / 1e9:.0f} billion operations a second (GFLOP/s), ~{bandwidth / 1e9:.0f} GB/s")
+
+# %% [markdown]
+"""
+A pass fetches every weight once (4 bytes), and does 2 operations with it for each token. So a pass
+can go no faster than the slower of the two limits. That ceiling is called a **roofline**.
+"""
+
+# %%
+weights = model.network.num_parameters()
+weights_per_token = weights - table.weight.numel()  # the big table scores only the last token
+
+
+def fastest_pass(tokens):
+    return max(4 * weights / bandwidth, 2 * weights_per_token * tokens / flops)
+
+
+roof = {2**power: 2**power / fastest_pass(2**power) for power in range(11)}
+lines(
+    "Decode is limited by memory, on the slope; prefill by arithmetic, under the flat roof",
+    {
+        "this machine's ceiling": roof,
+        "decode": {1: 1 / step_s[16]},
+        "prefill": {512: 512 / prefill_s[512]},
+    },
+    "tokens in one pass",
+    "tokens per second",
+    log="xy",
+    measured=True,
+)
+
+# %%
+floor = fastest_pass(1)
+print(
+    f"A decode step takes ~{step_s[16] * 1000:.0f} ms. Fetching the weights explains ~{floor * 1000:.0f} ms."
+)
+print(f"The other ~{max(1 - floor / step_s[16], 0):.0%} is mostly Python and framework overhead.")
+
+# %% [markdown]
+"""
+Decode fetches the whole model to make one token. That is a large part of why providers charge
+several times more for output than for input. In a model as small as ours, overhead takes a good
+share of each step too; in a large one, fetching dominates.
+
+## Lab: where the time goes
+
+The timeline uses the timings you just made. Find a request where a hit saves most of the time, and
+one where it hardly matters.
+"""
+
+# %%
+labs.latency_lab(prefill_s, step_s)
+
+# %% [markdown]
+"""
+## Exercises
+
+### 1. Write the loop (5 minutes)
+
+Return the first `count` tokens of the answer, as a list of numbers, always taking the highest
+score. No token should go through the model twice.
+"""
+
+
+# %%
+def generate(model, prompt, count):
+    return ...
+
+
+check(generate)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+Start from the cell under "Two phases". Make one `kv`, and give it to every `model.forward` call.
+After the prefill, pass only the newest token.
+</details>
+<details><summary>Solution</summary>
+
+```python
+def generate(model, prompt, count):
+    kv = model.new_kv()
+    answer = [int(model.forward(prompt, kv).argmax())]
+    while len(answer) < count:
+        answer.append(int(model.forward(answer[-1:], kv).argmax()))
+    return answer
+```
+</details>
+
+### 2. Estimate a request (3 minutes)
+
+A server prefills 5,000 tokens a second, and takes 0.02 seconds for a decode step. Return the
+seconds until the *whole* answer is done, when `cached` of the `prompt` tokens are read from the
+cache. All three arguments are token counts.
+"""
+
+
+# %%
+def request_seconds(prompt, cached, answer):
+    return ...
+
+
+check(request_seconds)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+Prefill covers only the tokens that are not cached, and it gives you the first token of the answer.
+</details>
+<details><summary>Solution</summary>
+
+```python
+def request_seconds(prompt, cached, answer):
+    return (prompt - cached) / 5000 + (answer - 1) * 0.02
+```
+</details>
+
+## Takeaways
+
+- Prefill reads the prompt in one pass. Decode makes the answer, one token per pass.
+- A cache shortens prefill only, so it helps most with long prompts and short answers.
+- Prefill is limited by arithmetic, and decode by memory traffic.
+- You still send the whole prompt every time.
+
+Next: [02 · Inside the KV cache](02_inside_the_kv_cache.ipynb).
+"""

@@ -1,0 +1,251 @@
+# %% [markdown] tags=["workshop"]
+"""
+# 04 · Change one token
+
+**20 minutes.** In the tour, one changed digit lost the whole cache. You will see in the tensors why
+it must, try two ways to cheat, and arrive at the one rule of prompt layout.
+"""
+
+# %%
+import torch
+
+from prefixlab import load_model
+from prefixlab.exercises import check
+from prefixlab.views import heat_map, labs
+
+model = load_model()
+
+# %% [markdown] tags=["workshop"]
+"""
+## What an edit touches
+
+What a cache stores is a key and a value (KV) for each token, in each layer of the model. We compute
+them for two prompts that differ in one word. `difference` gives, for each layer and position, the
+distance between the two versions: 0 is identical, and 1 is as large as the numbers themselves.
+
+**Predict.** Which positions differ: only the changed word, everything after it, or all of them?
+"""
+
+# %%
+france = "The capital of France is a large and very old city on a river. Its name is"
+italy = france.replace("France", "Italy")
+pieces, edit = model.tokenizer.pieces(italy), 3  # " Italy" is at position 3, counting from 0
+
+
+def kv_of(text, **options):
+    kv = model.new_kv()
+    model.forward(model.encode(text), kv, **options)
+    return kv
+
+
+difference = kv_of(france).difference(kv_of(italy))
+changed = difference > 1e-4
+assert not changed[:, :edit].any() and changed[1:, edit:].all()
+heat_map(
+    "Nothing changes before the edit; everything changes after it", difference, pieces, "", "layer"
+)
+
+# %% [markdown]
+"""
+The words after "Italy" are the same words, but each has looked back at "Italy" and taken some of it
+in. A token's KV describes *that token after everything before it*. Some cells are pale, but above
+the bottom row none is zero.
+"""
+
+# %% [markdown]
+"""
+## The bottom row
+
+**Predict.** In layer 0, the later positions are white. Why? And what if we *insert* a word instead
+of swapping one?
+"""
+
+# %%
+old, swapped, inserted = kv_of(france), kv_of(italy), kv_of(france.replace("France", "old France"))
+for name, kv, shift in (("swap", swapped, 0), ("insertion", inserted, 1)):
+    later = slice(edit + 1 + shift, None)  # the same words, wherever they now stand
+    keys = torch.allclose(old.keys[0, :, edit + 1 :], kv.keys[0, :, later], atol=1e-4)
+    values = torch.allclose(old.values[0, :, edit + 1 :], kv.values[0, :, later], atol=1e-4)
+    print(f"layer 0, {name}: same keys {keys}, same values {values}")
+    assert values and keys == (name == "swap")
+
+# %% [markdown]
+"""
+> ⚠ **"Every later key and value changes" is true from the second layer up.** Layer 0 makes its KV
+> before any attention has run, from just the token and its position. A swap moves nothing, so it
+> changes one position. An insertion moves every later token, and this model mixes the position into
+> the key, so later keys change even there.
+"""
+
+# %% [markdown] tags=["workshop"]
+"""
+## Two ways to cheat
+
+The differences are small, so perhaps we can ignore them. First cheat: answer the Italy prompt from
+the France cache. Second cheat: patch in the right KV for the one edited position, and keep the
+rest.
+
+**Predict.** Paris or Rome, for each?
+"""
+
+
+# %%
+def finish(name, kv):
+    kv.truncate(len(pieces) - 1)  # run the last token again, to get the scores of the next one
+    logits = model.forward(model.encode(italy)[-1:], kv)
+    top = logits.softmax(-1).topk(3)
+    print(
+        f"{name:8}", ", ".join(f"{model.decode([t])} ~{p:.0%}" for p, t in zip(*top, strict=True))
+    )
+    return logits
+
+
+true_kv, patched_kv = kv_of(italy), kv_of(france)
+patched_kv.keys[:, :, edit] = true_kv.keys[:, :, edit]
+patched_kv.values[:, :, edit] = true_kv.values[:, :, edit]
+
+
+# %%
+honest, stale, patched = (
+    finish("honest", true_kv),
+    finish("stale", kv_of(france)),
+    finish("patched", patched_kv),
+)
+assert [model.decode([x.argmax()]) for x in (honest, stale, patched)] == [
+    " Rome",
+    " Paris",
+    " Rome",
+]
+assert (honest - patched).abs().max() > 0.5
+
+# %% [markdown]
+"""
+The stale cache answers the *old* prompt. The patched one gets the top token right, but its scores
+are off, because the later words still remember France. On another prompt the top token would be
+wrong too, and nothing would tell you. That is why providers refuse to reuse anything after the
+first change.
+"""
+
+# %% [markdown]
+"""
+## Why the start survives
+
+The positions before the edit are safe because of the causal mask: they never look ahead. Let us
+lift the mask, so that every token sees every other.
+"""
+
+# %%
+unmasked = kv_of(france, causal=False).difference(kv_of(italy, causal=False))
+assert (unmasked[1:, :edit] > 1e-4).all()
+heat_map(
+    "Without the causal mask, the edit changes earlier positions too", unmasked, pieces, "", "layer"
+)
+
+# %% [markdown]
+"""
+Now nothing could be reused. Prefix caching works because these models read strictly left to right.
+
+## The same text is not always the same tokens
+
+**Predict.** `"Hello wor"` is the start of `"Hello world"`. Are its *tokens* the start of the other's?
+"""
+
+# %%
+for start, whole in (("Hello wor", "Hello world"), ("Answer: ", "Answer: yes")):
+    print(model.tokenizer.pieces(start), "but", model.tokenizer.pieces(whole))
+    assert model.encode(whole)[: len(model.encode(start))] != model.encode(start)
+
+# %% [markdown]
+"""
+No: later text can merge with the last token, and a trailing space is the usual culprit. If you cut
+prompts yourself, cut at the end of a line or a message, and tokenize each part on its own.
+"""
+
+# %% [markdown] tags=["workshop"]
+"""
+## Lab: your own edits
+
+Try an edit near the end, one near the start, a second space between two words, and a capital letter.
+Then undo your edits and only add words at the end.
+
+Everything you find comes down to one rule: **stable first, changing last.**
+"""
+
+# %%
+labs.edit_lab(model, france, italy)
+
+# %% [markdown]
+"""
+## Exercises
+
+### 1. How much can be reused? (4 minutes)
+
+`cached` and `new` are lists of tokens. Return how many of the new prompt's tokens can take their KV
+from the cache.
+"""
+
+
+# %%
+def reusable(cached, new):
+    return ...
+
+
+check(reusable)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+Walk along both lists with `zip`, and stop at the first difference. One list may simply end first.
+</details>
+<details><summary>Solution</summary>
+
+```python
+def reusable(cached, new):
+    count = 0
+    for old_token, new_token in zip(cached, new, strict=False):
+        if old_token != new_token:
+            break
+        count += 1
+    return count
+```
+</details>
+
+### 2. Lay out a prompt (3 minutes)
+
+Each part of a prompt is a tuple `(name, tokens, changes_per_day)`. Return the names in the order
+that keeps most of the prompt cached.
+"""
+
+
+# %%
+def lay_out(parts):
+    return ...
+
+
+check(lay_out)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+A change destroys everything after it, however small the part that changed. Try
+`sorted(parts, key=...)`.
+</details>
+<details><summary>Solution</summary>
+
+```python
+def lay_out(parts):
+    return [name for name, _, _ in sorted(parts, key=lambda part: part[2])]
+```
+</details>
+
+## Takeaways
+
+- An edit leaves the KV before it alone, and changes the KV of every token after it.
+- Reusing stale KV gives wrong answers with no error, so providers never do it.
+- Caches match tokens, not meaning: one space is a change.
+- Stable first, changing last.
+
+Next: [05 · Finding the prefix](05_finding_the_prefix.ipynb).
+"""

@@ -1,0 +1,333 @@
+# %% [markdown]
+"""
+# 05 · Finding the prefix
+
+**30 minutes.** A provider holds the KV of very many prompts, and must find yours at once. You will
+build the cache that does it, and see three ways to miss with a perfectly stable prompt.
+"""
+
+# %%
+import random
+import zlib
+from itertools import accumulate
+
+from prefixlab import LocalProvider, load_model
+from prefixlab.cache import Engine, Point
+from prefixlab.exercises import check
+from prefixlab.samples import HANDBOOK
+from prefixlab.views import bars, diagram, labs, lines
+
+model = load_model()
+
+# %% [markdown]
+"""
+## A first try
+
+Cut the prompt into **blocks** of a few tokens. Store each block's KV in a dictionary, under a
+**hash** of its tokens: a short number that stands for them. For a new prompt, look up each block.
+
+**Predict.** We have cached two prompts. The third starts like one and ends like the other, so all
+its blocks are found. Is that a good thing?
+"""
+
+# %%
+ending = " is a large and very old city on a river. Its name is"
+store = {}
+for text in (
+    "The capital of Italy has many hills, and so on and so on.",
+    "The capital of France" + ending,
+):
+    tokens, kv = model.encode(text), model.new_kv()
+    model.forward(tokens, kv)
+    for start in range(0, len(tokens) - 3, 4):
+        store[hash(tuple(tokens[start : start + 4]))] = kv.slice(start, start + 4)
+
+tokens, found = model.encode("The capital of Italy" + ending), model.new_kv()
+for start in range(0, len(tokens) - 3, 4):
+    found.append(tokens[start : start + 4], store[hash(tuple(tokens[start : start + 4]))])
+
+error = (model.prefill(tokens, found).logits - model.forward(tokens)).abs().max()
+print(f"Every block was found, and the logits are off by up to ~{error:.1f}")
+assert error > 0.5
+
+# %% [markdown]
+"""
+We have rebuilt the patched cache of lesson 04. The later blocks have the right tokens, but their KV
+was computed after "France".
+
+## Chain the hashes
+
+A block's label must stand for the block *and everything before it*. So hash each block together
+with the previous block's hash. We call the result a **prefix hash**.
+"""
+
+# %%
+diagram("prefix-chain")
+
+
+# %%
+def prefix_hashes(tokens, size, salt=""):
+    blocks = [
+        tuple(tokens[start : start + size]) for start in range(0, len(tokens) - size + 1, size)
+    ]
+    return list(accumulate(blocks, lambda previous, block: hash((previous, block)), initial=salt))[
+        1:
+    ]
+
+
+italy, france = (
+    prefix_hashes(tokens, 2),
+    prefix_hashes(model.encode("The capital of France" + ending), 2),
+)
+matches = [a == b for a, b in zip(italy, france, strict=True)]
+print(matches)
+assert matches[0] and not any(matches[1:])
+
+# %% [markdown]
+"""
+Once one block differs, every later hash does too, just as the KV does. (Real servers use a
+cryptographic hash such as SHA-256, so that nobody can craft a collision.)
+
+Only whole blocks are stored.
+
+**Predict.** Two prompts share their first 500 tokens. With blocks of 128 tokens, how many of those
+are lost?
+"""
+
+# %%
+one, other = (model.encode(HANDBOOK)[:500] + model.encode(q * 40) for q in ("Why? ", "How? "))
+shared, lost = 500, {}
+for size in (16, 64, 128):
+    blocks = len(set(prefix_hashes(one, size)) & set(prefix_hashes(other, size)))
+    lost[f"blocks of {size}: {blocks} lookups"] = shared - blocks * size
+    assert shared - blocks * size == shared % size
+bars(
+    f"Larger blocks mean fewer lookups, but lose more of the {shared} shared tokens",
+    lost,
+    "tokens lost",
+)
+
+# %% [markdown]
+"""
+## Memory runs out
+
+Prompts that start alike share their first blocks and then branch, so the cache is a **tree**. When
+it is full, the least recently used block is thrown out, or **evicted**. Of blocks used together,
+the last goes first, since a block is useless without the ones before it.
+
+`Engine` is this course's cache. It decides every hit in every lesson, and you will write a small
+one yourself below. Give it a time, the points to look up and the points to store, and it says how
+much was read. Here 40 apps share it, some much busier than others.
+"""
+
+# %%
+draw = random.Random(0)
+apps = draw.choices(range(40), weights=[1 / rank for rank in range(1, 41)], k=2000)
+# Each prompt is its app's 8 blocks, then 2 blocks that no other prompt has.
+traffic = [prefix_hashes([app] * 8 + [1000 + n] * 2, 1) for n, app in enumerate(apps)]
+
+
+def blocks_read(engine, hashes, time=0):
+    points = [Point(key, position) for position, key in enumerate(hashes, 1)]
+    return engine.request(time, points, points).read
+
+
+def hit_rate(capacity):
+    engine = Engine(capacity)
+    return 100 * sum(blocks_read(engine, hashes) for hashes in traffic) / (10 * len(traffic))
+
+
+# %%
+curve = {capacity: hit_rate(capacity) for capacity in (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)}
+assert list(curve.values()) == sorted(curve.values()) and curve[5000] < 80
+lines(
+    "More memory helps, until all that repeats is kept",
+    {"hit rate": curve},
+    "capacity, blocks",
+    "% of tokens read",
+    log="x",
+)
+
+# %% [markdown]
+"""
+The share of input tokens that are read is the **hit rate**. It cannot pass 80% here, because a
+fifth of each prompt is new.
+
+Nothing in this cache has a clock. The open-source server vLLM works like this: a block stays until
+its room is needed. A TTL is a provider's *policy* on top, and so is a minimum length for an entry.
+
+## Lab: grow the tree
+
+Three prompts have been sent. Send the fourth, then some of your own. Lower the capacity and see
+which blocks go first.
+"""
+
+# %%
+opening = "You help the customers of Harbour Bikes. "
+labs.tree_lab(
+    [
+        opening + "When is the shop open on Monday?",
+        opening + "When is the shop closed for lunch?",
+        "Translate this into French: the bike is red.",
+    ],
+    opening + "Can I rent a bike for a day?",
+)
+
+# %% [markdown]
+"""
+## Which machine?
+
+A provider runs many copies of a model, called **replicas**, in several regions. Each has its own
+cache.
+
+**Predict.** We split the same traffic over 8 replicas. Does it matter which request goes where?
+"""
+
+# %%
+routers = {
+    "take turns": lambda n: n % 8,
+    "by prefix": lambda n: zlib.crc32(f"app {apps[n]}".encode()) % 8,
+}
+rates = {}
+for name, route in routers.items():
+    replicas = [Engine(100) for _ in range(8)]
+    read = sum(blocks_read(replicas[route(n)], hashes) for n, hashes in enumerate(traffic))
+    rates[name] = read / (10 * len(traffic))
+assert rates["by prefix"] > 1.5 * rates["take turns"]
+bars("A request can hit only on the replica that holds its prefix", rates, "hit rate", "{:.0%}")
+
+# %% [markdown]
+"""
+Providers route by the start of the prompt for this reason. On OpenAI's models before GPT-5.6, the
+`prompt_cache_key` field lets you steer that routing. If you spread your own traffic over regions or
+providers, you are the one taking turns.
+
+## Whose cache?
+
+A hit is faster than a miss, and anyone can time a request. So if strangers shared a cache, one
+could guess at another's prompt and *time* whether the guess was right. To prevent that, the chain
+starts from a **salt**: the model's name and the customer's account.
+
+From here on we use the local provider from the tour. The model name picks a real provider's rules
+and prices; our small model does the work, and its tokenizer does the counting.
+"""
+
+# %%
+assert not set(prefix_hashes(tokens, 4, salt="shop")) & set(
+    prefix_hashes(tokens, 4, salt="stranger")
+)
+
+provider = LocalProvider()
+system = [{"type": "text", "text": HANDBOOK, "cache_control": {"type": "ephemeral"}}]
+waits, reads = {}, []
+for who, workspace in (
+    ("the shop", "shop"),
+    ("a stranger", "stranger"),
+    ("another user of the shop's app", "shop"),
+):
+    provider.anthropic(workspace=workspace).messages.create(
+        model="claude-opus-5",
+        max_tokens=1,
+        system=system,
+        messages=[{"role": "user", "content": "Hi"}],
+    )
+    receipt = provider.receipt()
+    waits[f"{who}: {receipt.usage.read} read"] = receipt.first_token_s
+    reads.append(receipt.usage.read > 0)
+
+# %%
+assert reads == [False, False, True]
+bars(
+    "Timing tells a stranger nothing, but your own users share one cache",
+    waits,
+    "seconds to first token",
+    "~{:.2f} s",
+)
+
+# %% [markdown]
+"""
+> ⚠ **Providers isolate by workspace or organisation, not by end user.** All the users of your app
+> share one cache. That is what makes a shared system prompt cheap. It also means that a user who
+> controls the start of a prompt could time whether someone else has sent the same. If that matters,
+> put something secret and per-user ahead of the private part.
+
+## Exercises
+
+Together these two make a working block cache.
+
+### 1. Look up (4 minutes)
+
+`cache` is a dictionary whose keys are prefix hashes, and `hashes` are a prompt's. Return how many
+of its blocks can be read.
+"""
+
+
+# %%
+def look_up(cache, hashes):
+    return ...
+
+
+check(look_up)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+Count from the start, and stop at the first hash that is missing. A later block cannot be used
+across a gap.
+</details>
+<details><summary>Solution</summary>
+
+```python
+def look_up(cache, hashes):
+    count = 0
+    while count < len(hashes) and hashes[count] in cache:
+        count += 1
+    return count
+```
+</details>
+
+### 2. Store and evict (8 minutes)
+
+Put the prompt's blocks into `cache`, with `True` in place of real KV. Then evict until at most
+`capacity` blocks are left: the least recently used first, and a prompt's last block before its
+earlier ones. Return `cache`. The check runs your cache against `Engine`.
+"""
+
+
+# %%
+def remember(cache, hashes, capacity):
+    return ...
+
+
+check(remember)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+A dictionary keeps keys in the order they were added, so `next(iter(cache))` is the oldest. To make
+a key the newest, `cache.pop(key, None)` and add it again. In which order should you add a prompt's
+blocks, so that its last block is the oldest of them?
+</details>
+<details><summary>Solution</summary>
+
+```python
+def remember(cache, hashes, capacity):
+    for key in reversed(hashes):
+        cache.pop(key, None)
+        cache[key] = True
+    while len(cache) > capacity:
+        del cache[next(iter(cache))]
+    return cache
+```
+</details>
+
+## Takeaways
+
+- A cache finds a prefix by chained hashes, each standing for everything before it.
+- A stable prompt can still miss: it was evicted, or went to another replica or another account.
+- TTLs and minimum lengths are providers' policies, not facts about transformers.
+
+Next: [06 · Breakpoints](06_breakpoints.ipynb), on the rules that real providers add.
+"""

@@ -1,0 +1,392 @@
+# %% [markdown] tags=["workshop"]
+"""
+# 09 · Silent misses
+
+**30 minutes.** This is a clinic for small apps that answer correctly and overpay. You will learn a
+routine that works on any of them: read `usage`, compare two requests, fix the code, check the bill.
+
+If you came straight here, you need three facts. A provider reuses a prompt only up to its first
+changed token. It stores a prompt only up to a **marker** (`cache_control`). And it bills tokens
+**read** from the cache at 0.1×, tokens **written** to it at 1.25×, and the **uncached** rest at 1×.
+
+Each app below is a function from a customer's visit to a request. `run_app` sends it six visits, a
+minute apart, through a local stand-in for the provider, and returns the log.
+"""
+
+# %%
+import json
+import os
+import random
+import subprocess
+import sys
+import uuid
+
+from prefixlab import explain
+from prefixlab.exercises import check
+from prefixlab.samples import CATALOGUE, HANDBOOK, SECTIONS, TOOLS
+from prefixlab.samples.logs import run_app
+from prefixlab.views import bars, labs, token_bars
+
+
+# %%
+def request(system, question, history=(), **more):
+    marked = {"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}
+    messages = [*history, {"role": "user", "content": question}]
+    return {
+        "model": "claude-opus-5",
+        "max_tokens": 100,
+        "system": [marked],
+        "messages": messages,
+    } | more
+
+
+# %% [markdown] tags=["workshop"]
+"""
+## The routine
+
+**Step 1: read `usage`.** A healthy app writes once and then reads.
+"""
+
+
+# %%
+def clock_app(visit):
+    return request(f"Today is {visit.now:%d %B %Y, %H:%M}.\n{HANDBOOK}", visit.question)
+
+
+log = run_app(clock_app)
+usages = {f"call {n}": call.usage for n, call in enumerate(explain(log).requests, 1)}
+assert all(usage.read == 0 for usage in usages.values())
+token_bars("Every call writes and none reads: something changes before the marker", usages)
+
+# %% [markdown]
+"""
+**Step 2: compare two requests**, as they were sent. Only the first difference matters.
+"""
+
+# %%
+first, second = (json.dumps(record["request"]) for record in log[:2])
+at = next(i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+print(first[at - 30 : at + 20], second[at - 30 : at + 20], " " * 30 + "^", sep="\n")
+
+# %% [markdown]
+"""
+`explain` does the same for every call in a log, names the kind of difference, and puts a price on
+it.
+"""
+
+# %%
+report = explain(log)
+assert report.problems[0].cause.kind == "timestamp"
+report
+
+# %% [markdown]
+"""
+**Steps 3 and 4: fix the code, and check the bill.**
+"""
+
+
+# %%
+def clock_app_fixed(visit):
+    return request(HANDBOOK, f"Today is {visit.now:%d %B %Y, %H:%M}.\n{visit.question}")
+
+
+fixed = explain(run_app(clock_app_fixed))
+assert not fixed.problems and fixed.totals["cost"] < report.totals["cost"] / 3
+fixed
+
+# %% [markdown]
+"""
+There are only three cures, and that was the first: **move it** behind the marker. The others are to
+**make it deterministic**, and to **delete it**.
+"""
+
+# %% [markdown] tags=["workshop"]
+"""
+## The waiting room
+
+**Predict.** For each app, what changes from one call to the next, and which cure would you use?
+"""
+
+# %%
+draw = random.Random(0)  # so that "random" is the same each time you run this
+examples = [f"Example {n}: {section}" for n, section in enumerate(SECTIONS[:4])]
+
+
+def traced(visit):
+    return request(f"Trace {uuid.UUID(int=draw.getrandbits(128))}\n{HANDBOOK}", visit.question)
+
+
+def personal(visit):
+    return request(f"You are helping {visit.customer}.\n{HANDBOOK}", visit.question)
+
+
+def few_shot(visit):
+    return request("\n".join([*draw.sample(examples, 4), HANDBOOK]), visit.question)
+
+
+def searching(visit):
+    return request(f"{HANDBOOK}\nFound for this question: {SECTIONS[visit.number]}", visit.question)
+
+
+# %%
+def picky(visit):
+    return request(
+        HANDBOOK, visit.question, tools=[TOOLS[visit.number % 4], TOOLS[visit.number // 4 - 1]]
+    )
+
+
+def thrifty(visit):
+    model = "claude-opus-5" if visit.number < 3 else "claude-sonnet-5-5"
+    return request(HANDBOOK, visit.question, model=model)
+
+
+def behind_a_proxy(visit):
+    body = request(HANDBOOK, visit.question)
+    return body | {"system": "".join(block["text"] for block in body["system"])}  # "normalised"
+
+
+# %%
+def diagnose(*apps):
+    worst = [explain(run_app(app)).problems[0] for app in apps]
+    for app, problem in zip(apps, worst, strict=True):
+        print(f"{app.__name__:15} {problem.label:33} {problem.cause.where or ''}")
+    return [problem.cause.kind or problem.cause.name for problem in worst]
+
+
+patients = [traced, personal, few_shot, searching, picky, thrifty, behind_a_proxy]
+found = diagnose(*patients)
+assert found == [
+    "random_id",
+    "edited",
+    "reordered",
+    "edited",
+    "edited",
+    "setting_changed",
+    "no_breakpoint",
+]
+
+# %% [markdown]
+"""
+| App | What changes | Cure |
+|---|---|---|
+| `traced` | A random id that the model does not need | Delete it, or move it into the request's `metadata` |
+| `personal` | The customer, so each one has a cache of their own | Move it |
+| `few_shot` | The order of the examples | Make it deterministic |
+| `searching` | Retrieved text, ahead of the marker | Move it |
+| `picky` | The tools, which come before everything else | Send all the tools, every time |
+| `thrifty` | The model, and each has its own cache. A flipped setting such as `thinking` acts alike | Keep it fixed |
+| `behind_a_proxy` | Nothing! The marker is stripped on the way | Look at what *arrives*, and fix the proxy |
+
+Here are the cures, all applied to one app.
+"""
+
+
+# %%
+def cured(visit):
+    this_turn = (
+        f"You are helping {visit.customer}.\nFound: {SECTIONS[visit.number]}\n{visit.question}"
+    )
+    system = "\n".join([*examples, HANDBOOK])
+    return request(system, this_turn, tools=TOOLS, metadata={"user_id": visit.customer})
+
+
+totals = {app.__name__: explain(run_app(app)).totals for app in [*patients, cured]}
+paid = {name: total["cost"] / total["cost_without_cache"] for name, total in totals.items()}
+assert min(paid, key=paid.get) == "cured"
+bars(
+    "Most of these apps pay more than they would with no cache",
+    paid,
+    "bill, as a share of no cache",
+    "{:.0%}",
+)
+
+# %% [markdown]
+"""
+## The one that works on your laptop
+
+This app collects its tool names in a `set`. Within one process, a set always comes out in the same
+order, so every test passes. But Python shuffles string hashes each time it starts. We start it
+twice, as two workers would.
+"""
+
+
+# %%
+def worker_order(seed):
+    code = f"print(*set({[tool['name'] for tool in TOOLS]}))"
+    environment = os.environ | {"PYTHONHASHSEED": str(seed)}
+    return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).split()
+
+
+orders = [worker_order(seed) for seed in (1, 2)]
+for order in orders:
+    print(*order)
+by_name = {tool["name"]: tool for tool in TOOLS}
+
+
+def two_workers(visit):
+    return request(
+        HANDBOOK, visit.question, tools=[by_name[name] for name in orders[visit.number % 2]]
+    )
+
+
+assert diagnose(two_workers) == ["reordered"]
+
+# %% [markdown]
+"""
+Each worker, and each restart, builds a cache of its own. JSON can do the same to you: the model
+reads it as text, so the order of its keys counts.
+"""
+
+
+# %%
+def from_the_database(visit):
+    settings = [("currency", "USD"), ("region", "harbour"), ("units", "metric")]
+    return request(json.dumps(dict(draw.sample(settings, 3))) + HANDBOOK, visit.question)
+
+
+assert diagnose(from_the_database) == ["key_order"]
+assert json.dumps({"b": 1, "a": 2}) == '{"b": 1, "a": 2}'
+
+# %% [markdown]
+"""
+> ⚠ **Do not blame the dictionary.** Python's dicts keep their order, and Go's `encoding/json` sorts
+> map keys, so both are stable. Order is lost in sets, in Swift's dictionaries, and on a trip through
+> a Postgres `jsonb` column, which returns keys in its own order and not the one you sent.
+
+## The long conversation
+
+To save tokens, this chat keeps only its last six messages. Another rewrites a summary of the older
+ones on every turn.
+
+**Predict.** Is either cheaper than sending the whole history?
+"""
+
+# %%
+transcript = []
+for n in range(20):
+    transcript += [
+        {"role": "user", "content": f"Part {n}? {SECTIONS[n % 9]}"},
+        {"role": "assistant", "content": f"Noted, part {n}."},
+    ]
+
+
+def chat(visit, keep, summary=False):
+    *history, latest = transcript[: 2 * visit.number + 1]
+    older = [{"role": "user", "content": f"Summary: {visit.number} parts were noted."}] * summary
+    return request(
+        HANDBOOK, latest["content"], older + history[-keep:], cache_control={"type": "ephemeral"}
+    )
+
+
+# %%
+chats = {
+    "whole history": lambda visit: chat(visit, keep=99),
+    "last six messages": lambda visit: chat(visit, keep=6),
+    "summary and last six": lambda visit: chat(visit, keep=6, summary=True),
+}
+reports = {name: explain(run_app(app, calls=20)) for name, app in chats.items()}
+bills = {name: report.totals["cost"] for name, report in reports.items()}
+assert reports["last six messages"].problems[0].cause.kind == "history_trimmed"
+assert min(bills, key=bills.get) == "whole history"
+bars(
+    "Sending fewer tokens costs more, when it moves the rest",
+    bills,
+    "dollars for 20 turns",
+    "${:.4f}",
+)
+
+# %% [markdown]
+"""
+Dropping the oldest message changes the start of the history, so the rest is written again. Only
+append. When a conversation really is too long, cut a lot at once, as lesson 07 works out.
+"""
+
+# %% [markdown] tags=["workshop"]
+"""
+## Lab: two requests
+
+Make the two times the same, and see the report clear. Then try an extra space, or another model.
+You can paste two request bodies of your own, from any of the providers in this course. They stay in
+this notebook's process, so on Binder or Colab do not paste anything private.
+"""
+
+# %%
+labs.diff_lab(log[0]["request"], log[1]["request"])
+
+# %% [markdown] tags=["workshop"]
+"""
+## Exercises
+
+### 1. Three faults in one app (6 minutes)
+
+The model must still see every tool, the handbook, the catalogue, the customer, the time and the
+question. The check reports one fault at a time.
+"""
+
+
+# %%
+def shop_app(visit):
+    tools = random.Random(visit.number).sample(TOOLS, len(TOOLS))
+    system = f"{HANDBOOK}\nCustomer: {visit.customer}\n{CATALOGUE}\nTime: {visit.now:%H:%M}"
+    return request(system, visit.question, tools=tools)
+
+
+check(shop_app)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+One thing needs to be made deterministic, and two need to move. The marker is at the *end* of
+`system`, so the end of `system` is still ahead of it.
+</details>
+<details><summary>Solution</summary>
+
+```python
+def shop_app(visit):
+    this_turn = f"Customer: {visit.customer}\nTime: {visit.now:%H:%M}\n{visit.question}"
+    return request(f"{HANDBOOK}\n{CATALOGUE}", this_turn, tools=TOOLS)
+```
+</details>
+
+### 2. Stable JSON (4 minutes)
+
+Return `data` as JSON text that is the same whatever order its keys and sets happen to be in. The
+order of a *list* has meaning, so keep that.
+"""
+
+
+# %%
+def stable_json(data):
+    return json.dumps(data, default=list)
+
+
+check(stable_json)
+
+# %% [markdown]
+"""
+<details><summary>Hint</summary>
+
+`json.dumps` has a `sort_keys` option. It calls `default` on anything it cannot write itself, such
+as a set.
+</details>
+<details><summary>Solution</summary>
+
+```python
+def stable_json(data):
+    return json.dumps(data, sort_keys=True, default=sorted)
+```
+</details>
+"""
+
+# %% [markdown]
+"""
+## Takeaways
+
+- Writes with no reads mean that something changes before the marker. Neither means that there is no
+  marker, or that the prefix is too short.
+- Compare requests as they were sent, and look at the first difference.
+- Move it, make it deterministic, or delete it.
+
+Next: [10 · Your own traffic](10_your_own_traffic.ipynb).
+"""

@@ -1,0 +1,85 @@
+"""Headless Chromium, for the stored pictures, the browser tests and the benchmark."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import Browser, Page, sync_playwright
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+def chromium_path() -> str | None:
+    names = (os.environ.get("PREFIXLAB_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    """The system's Chromium, or else the one from `playwright install chromium`."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+@contextmanager
+def course_server(folder: Path, command: Sequence[str] = ()) -> Iterator[tuple[str, int]]:
+    """Start `prefixlab lab` on loopback. Yields its sign-in URL and its process id."""
+    with tempfile.TemporaryDirectory() as scratch:
+        names = ("JUPYTER_RUNTIME_DIR", "JUPYTERLAB_WORKSPACES_DIR", "JUPYTERLAB_SETTINGS_DIR")
+        environment = os.environ | {name: str(Path(scratch, name)) for name in names}
+        command = command or [sys.executable, "-m", "prefixlab", "lab", str(folder), "--no-browser"]
+        log = Path(scratch, "log")
+        with log.open("wb") as output:
+            server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+        try:
+            deadline = time.monotonic() + 180
+            while not (
+                url := re.search(r"http://127\.0\.0\.1:\d+/\S*token=\w+", log.read_text("utf-8"))
+            ):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"JupyterLab did not start:\n{log.read_text('utf-8')}")
+                time.sleep(0.05)
+            yield url[0], server.pid
+        finally:
+            if server.poll() is None:
+                family = psutil.Process(server.pid).children(recursive=True)
+                for process in (*family, server):
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+                server.wait()
+
+
+def menu(page: Page, name: str, *items: str) -> None:
+    page.get_by_role("menuitem", name=name, exact=True).click()
+    for item in items:
+        page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+
+
+def open_lesson(page: Page, name: str) -> None:
+    page.locator(".jp-DirListing-item", has_text=name).dblclick()
+    page.locator(".jp-mod-current.lm-TabBar-tab", has_text=name).wait_for()
+
+
+def run_all(page: Page) -> None:
+    """Run the notebook in front, and fail if a cell does."""
+    panel = page.locator(".jp-NotebookPanel:visible")
+    panel.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for(timeout=90_000)
+    panel.locator(".jp-MarkdownCell").first.click()
+    menu(page, "Run", "Run All Cells")
+    done = panel.locator(".jp-CodeCell .jp-InputPrompt").last.filter(has_text=re.compile(r"\d"))
+    errors = panel.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
+    done.or_(errors).first.wait_for(state="attached", timeout=240_000)
+    if errors.count():
+        raise RuntimeError(errors.first.inner_text())

@@ -1,0 +1,103 @@
+"""Turn the files in lessons/ into notebooks that have not been run yet."""
+
+import inspect
+import pkgutil
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+import jupytext
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+ROOT = Path(__file__).parent.parent
+WORKSHOP = "workshop"
+_SOLUTION = re.compile(r"<summary>Solution</summary>.*?```python\n(.*?)```", re.DOTALL)
+_SETUP = """\
+# On Colab, this installs the course. Anywhere else, it does nothing.
+import importlib.util
+import subprocess
+import sys
+
+REPOSITORY = "{repository}"
+if "google.colab" in sys.modules and not importlib.util.find_spec("prefixlab"):
+    assert REPOSITORY, "Set REPOSITORY, above, to the git address of this course."
+    package = f"prefixlab[provider] @ git+{{REPOSITORY}}"
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", package], check=True)"""
+
+
+def repository() -> str:
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    return settings["tool"]["prefixlab"]["repository"]
+
+
+def github_name(address: str) -> str | None:
+    """'owner/name', where the address is on GitHub. Colab's badges work only there."""
+    found = re.fullmatch(r"https://github\.com/([^/]+/[^/]+?)(\.git)?", address)
+    return found[1] if found else None
+
+
+def names() -> list[str]:
+    return sorted(file.stem for file in (ROOT / "lessons").glob("*.py"))
+
+
+def notebook(name: str) -> NotebookNode:
+    cells = _cells(name)
+    if name == WORKSHOP:
+        cells[1:1] = [cell for lesson in names() for cell in _workshop_sections(_cells(lesson))]
+    cells.insert(1, new_code_cell(_SETUP.format(repository=repository())))
+    if project := github_name(repository()):
+        link = (
+            f"https://colab.research.google.com/github/{project}/blob/main/notebooks/{name}.ipynb"
+        )
+        badge = (
+            f"[![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)]({link})"
+        )
+        cells[0].source = cells[0].source.replace("\n", f"\n\n{badge}\n", 1)
+    for number, cell in enumerate(cells):
+        cell.id, cell.metadata = f"cell-{number}", {}
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    return new_notebook(
+        cells=cells, metadata={"kernelspec": kernel, "language_info": {"name": "python"}}
+    )
+
+
+def exercises(book: NotebookNode) -> Iterator[tuple[str, NotebookNode, str]]:
+    """Each exercise's name, its cell, and the solution folded under it."""
+    for cell, following in zip(book.cells, book.cells[1:], strict=False):
+        if cell.cell_type == "code" and (
+            checked := re.search(r"^check\((\w+)\)$", cell.source, re.M)
+        ):
+            yield checked[1], cell, _SOLUTION.findall(following.source)[0]
+
+
+def with_solutions(book: NotebookNode) -> NotebookNode:
+    for name, cell, solution in exercises(book):
+        cell.source = f"{solution}\n\ncheck({name})"
+    return book
+
+
+def _cells(name: str) -> list[NotebookNode]:
+    cells = jupytext.read(ROOT / "lessons" / f"{name}.py", fmt="py:percent").cells
+    for cell in cells:
+        cell.source = re.sub(
+            r"# include: ([\w.]+)",
+            lambda found: inspect.getsource(pkgutil.resolve_name(found[1])).rstrip(),
+            cell.source,
+        ).strip()
+    return cells
+
+
+def _workshop_sections(cells: list[NotebookNode]) -> Iterator[NotebookNode]:
+    """A tag on a heading's cell takes every cell up to the next that starts with a heading."""
+    chosen = False
+    for cell in cells:
+        is_text = cell.cell_type == "markdown"
+        if is_text and re.match(r"##? ", cell.source):
+            chosen = WORKSHOP in cell.metadata.get("tags", ())
+        if chosen and is_text:
+            text = re.sub(r"\*\*\d+ minutes\.\*\* ", "", cell.source)
+            yield new_markdown_cell(re.sub(r"(?m)^(#+ )", r"#\1", text))
+        elif chosen:
+            yield cell
