@@ -139,7 +139,8 @@ class Diagnosis:
 
     def _repeated(self, old: Earlier) -> int:
         """How much of what the related request cached is sent again, in any place."""
-        return min(self.shared + self._stranded(old), old.cached_tokens)
+        stranded = self._stranded(old.blocks[self.differs_at : old.cached_blocks], self.differs_at)
+        return min(self.shared + stranded, old.cached_tokens)
 
     def _settings(self, old: Earlier) -> Iterator[Cause]:
         could = min(self.shared_blocks if self.plan.markers else self.shared, old.cached_tokens)
@@ -166,8 +167,12 @@ class Diagnosis:
     def _content(self, old: Earlier) -> Iterator[Cause]:
         plan, at = self.plan, self.differs_at
         marked = plan.ends[max(plan.markers)].tokens if plan.markers else plan.total
-        if self.shared - marked >= plan.rules.minimum and self._missed(self.shared):
-            yield Cause("breakpoint_too_early", self.shared, self._marker_path())
+        if plan.total - marked >= plan.rules.minimum and plan.writes:
+            past = max(at, max(plan.markers) + 1)
+            repeats = max(self.shared - marked, 0) + self._stranded(old.blocks[at:], past)
+            if repeats >= plan.rules.minimum:
+                could = min(self.shared, marked) + repeats
+                yield Cause("breakpoint_too_early", could, self._marker_path())
         if at >= old.cached_blocks or not plan.writes:
             return
         stored = max((p.tokens for p in plan.writes if p.tokens <= self.shared), default=0)
@@ -179,7 +184,7 @@ class Diagnosis:
         block = plan.blocks[at]
         in_last_message = block.message == plan.blocks[-1].message and block.tier == "messages"
         same_conversation = at > 0 and plan.blocks[at - 1].role in ("user", "assistant", "tool")
-        stranded = self._stranded(old)
+        stranded = self._stranded(old.blocks[at : old.cached_blocks], at)
         if in_last_message:
             changed = stranded >= plan.rules.minimum
         elif block.role == "system" or block.tier != "messages" or same_conversation:
@@ -196,18 +201,17 @@ class Diagnosis:
             cause.tokens = could
             yield cause
 
-    def _stranded(self, old: Earlier) -> int:
-        """Tokens past the first difference that the related request had cached too."""
-        at = self.differs_at
-        mine = [block.text for block in self.plan.blocks[at:]]
-        theirs = [block.text for block in old.blocks[at : old.cached_blocks]]
+    def _stranded(self, others: list[Block], start: int) -> int:
+        """Tokens from block `start` on, past the shared ones, that also stand in `others`."""
+        mine = [block.text for block in self.plan.blocks[start:]]
+        theirs = [block.text for block in others]
         if not (mine and theirs):
             return 0
-        # Sampling finds moved content. The two ends of the changed block are matched exactly.
-        head = common_characters(mine[0], theirs[0])
-        tail = common_characters(mine[0][:head:-1], theirs[0][:head:-1])
-        ends = tail + self.index.overlap(mine[1:], theirs[1:])
-        characters = max(self.index.overlap(mine, theirs) - head, ends)
-        return int(
-            characters * (self.plan.total - self.shared_blocks) / max(sum(map(len, mine)), 1)
-        )
+        characters = self.index.overlap(mine, theirs)
+        if start == self.differs_at:
+            # Sampling finds moved content. The two ends of the changed block are matched exactly.
+            head = common_characters(mine[0], theirs[0])
+            tail = common_characters(mine[0][:head:-1], theirs[0][:head:-1])
+            characters = max(characters - head, tail + self.index.overlap(mine[1:], theirs[1:]))
+        tokens = self.plan.total - self._tokens_before(start)
+        return int(characters * tokens / max(sum(map(len, mine)), 1))

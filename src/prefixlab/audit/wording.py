@@ -62,7 +62,7 @@ ADVICE = {
     ),
     "breakpoint_too_early": (
         "A long stretch after the last marker repeats, and is paid in full each time.",
-        "Move a marker to the end of the history, or use the top-level cache_control.",
+        "Put a marker at the end of what repeats, and move anything that changes behind it.",
     ),
     "unexplained": (
         "The provider read less than expected, and the log does not show why.",

@@ -130,7 +130,7 @@ def heat_map(
         texts = [label(name.replace("\n", "↵")) for name in names]
         return {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": texts}
 
-    scale = [[0, "#ffffff"], [0.02, "#d5efe6"], [0.4, SERIES[0]], [1, "#00301f"]]
+    scale = [[0, "#ffffff"], [0.001, "#d5efe6"], [0.4, SERIES[0]], [1, "#00301f"]]
     trace = {
         "type": "heatmap",
         "z": grid,

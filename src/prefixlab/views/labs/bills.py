@@ -25,7 +25,7 @@ def _verdict(events: list[Event], tokens: int, prices: Prices) -> str:
 def _price_controls() -> dict:
     prices = prices_for(MODEL)
     return {
-        "price": number("Uncached, $ per million", prices.input),
+        "price": number("Input, $ per million", prices.input),
         "write": number("Write, $ per million", prices.write["5m"]),
         "read": number("Read, $ per million", prices.read),
     }
