@@ -125,7 +125,7 @@ and load it again.
 
 ### 2. The request builder (25 minutes)
 
-Reach a score of **95%**. On every call the model must still get:
+Reach a score of **98%**. On every call the model must still get:
 
 - the handbook, the catalogue, `turn.profile` and `turn.notices`, each whole, anywhere in the prompt;
 - the time, as `HH:MM:SS`;

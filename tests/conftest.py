@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,3 +28,17 @@ def model():
     from prefixlab import load_model
 
     return load_model()
+
+
+@pytest.fixture
+def cli():
+    """Run the real command, as a user would."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "prefixlab", *map(str, arguments)]
+        environment = os.environ | {"PYTHONUTF8": "1"} | options.pop("env", {})
+        return subprocess.run(
+            command, capture_output=True, encoding="utf-8", env=environment, **options
+        )
+
+    return run

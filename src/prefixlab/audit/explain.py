@@ -127,7 +127,9 @@ class _Auditor:
         if clearly_less(read, usage.read / scale):  # the cache was warmer than the log shows
             read = int(usage.read / scale * 1.1) + 128
 
-        number = self._index.add([block.text for block in plan.blocks])
+        number = self._index.add(
+            [block.text for block in plan.blocks], [end.key for end in plan.ends]
+        )
         related, finding.related = (None, None) if number is None else self._sent[number]
         self._sent.append((Earlier.of(prompt, plan, time), finding))
         minimum = min(plan.rules.minimum, rules.minimum / scale * (1 if reported else 1 - _DOUBT))

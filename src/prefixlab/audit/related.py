@@ -2,7 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+
+from prefixlab.tokens import shared_length
 
 _SENTENCES_KEPT = 24
 _SENTENCES_ASKED = 16  # fewer, so that an edit cannot push one out of the other text's sample
@@ -17,32 +19,53 @@ class ContentIndex:
     def __init__(self) -> None:
         self._texts: list[Sequence[str]] = []  # of each request
         self._latest_with: dict[str | int, int] = {}  # text or sentence -> request number
+        self._ending_in: dict[Hashable, int] = {}  # a whole request's key -> its number
         self._sampled: dict[str, dict[int, float]] = {}
 
-    def add(self, texts: Sequence[str]) -> int | None:
-        """Index the next request, and return the number of its related one."""
+    def add(self, texts: Sequence[str], keys: Sequence[Hashable]) -> int | None:
+        """Index the next request, and return the number of its related one.
+
+        `keys` stand for its prefixes, one for each text.
+        """
+        continued = next(
+            (self._ending_in[key] for key in reversed(keys) if key in self._ending_in), None
+        )
+        known = 0 if continued is None else len(self._texts[continued])
+        # The usual case, a next turn with only new text, needs no search.
+        votes, sentences = self._votes(texts[known:])
+        related = continued
+        if votes or continued is None:
+            votes += self._votes(texts[:known])[0]
+            best = self._best(texts, votes)
+            # A conversation's own previous turn beats another that merely says similar things.
+            if best is not None and shared_length(texts, self._texts[best]) >= known:
+                related = best
+        number = len(self._texts)
+        self._latest_with.update(dict.fromkeys((*texts, *sentences), number))
+        self._ending_in.update(dict.fromkeys(keys[-1:], number))
+        self._texts.append(texts)
+        return related
+
+    def _votes(self, texts: Sequence[str]) -> tuple[Counter[int], list[int]]:
+        """Each text votes for the latest request that holds it. Also returns new texts' samples."""
         votes: Counter[int] = Counter()
-        latest_with, deepest = self._latest_with, None
         sentences: list[int] = []
         for text in texts:
-            holder = latest_with.get(text)
-            if holder is not None:
+            if (holder := self._latest_with.get(text)) is not None:
                 votes[holder] += len(text)
-                deepest = holder
                 continue
             for sentence, weight in self._sample(text).items():
                 sentences.append(sentence)
-                if (holder := latest_with.get(sentence)) is not None:
+                if (holder := self._latest_with.get(sentence)) is not None:
                     votes[holder] += int(weight)
-        # Only the latest holder of a text gets its vote, so score the likeliest ones in full.
-        candidates = {number for number, _ in votes.most_common(_CANDIDATES)}
-        candidates |= set() if deepest is None else {deepest}
-        scores = [(self.overlap(texts, self._texts[number]), number) for number in candidates]
-        latest_with.update(dict.fromkeys((*texts, *sentences), len(self._texts)))
-        self._texts.append(texts)
-        if not scores:
+        return votes, sentences
+
+    def _best(self, texts: Sequence[str], votes: Counter[int]) -> int | None:
+        if not votes:
             return None
-        score, best = max(scores)
+        # Only the latest holder of a text gets its vote, so score the likeliest ones in full.
+        likeliest = votes.most_common(_CANDIDATES)
+        score, best = max((self.overlap(texts, self._texts[n]), n) for n, _ in likeliest)
         smaller = min(sum(map(len, texts)), sum(map(len, self._texts[best])))
         return best if score >= _NEXT_TO_NOTHING * smaller else None
 

@@ -15,7 +15,7 @@ from prefixlab.wire import parse_request
 from prefixlab.wire.common import Json
 
 _UNSEEN_DAYS = (101, 102, 103)
-_PASS_MARK = 0.95
+_PASS_MARK = 0.98
 _FIXED = {"model": "claude-opus-5", "max_tokens": 300}
 
 

@@ -15,6 +15,7 @@ from prefixlab.logs.files import Progress, holds_json, json_values, log_files, n
 from prefixlab.logs.names import CONVERSATION_NAMES, MODEL_NAMES, TIME_NAMES, in_seconds, plain_name
 from prefixlab.wire import parse_request, parse_usage, response_usage
 from prefixlab.wire.common import Json
+from prefixlab.wire.usage import INPUT_FIELDS
 
 Source = str | os.PathLike[str] | Json | Iterable["Source"]
 
@@ -195,8 +196,8 @@ def _from_usage(record: Json, origin: str) -> Call | None:
     response = record.get("response")
     usage = response_usage(record) or response_usage(response) or parse_usage(record)
     if usage is None:
-        if _field(record, MODEL_NAMES) and "input_tokens" in record:
-            raise ValueError("input_tokens is empty")
+        if _field(record, MODEL_NAMES) and (record.get("usage") or record.keys() & {*INPUT_FIELDS}):
+            raise ValueError("its count of input tokens is empty")
         return None
     named = response | record if isinstance(response, dict) else record
     call = Call(origin, _time(named), _field(named, MODEL_NAMES), usage=usage)

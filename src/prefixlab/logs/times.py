@@ -13,6 +13,7 @@ _CLOCK = (
     r"(?i)^(?<day>.*?)[T\s,]*(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
     r"\s*(?<half>[ap])?(?:\.?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?:(?<sign>[+-])(?<zone>\d\d):?(?<part>\d\d)?)?$"
 )
+_SPREADSHEET_DAYS = (43_831, 51_136)  # 2020 to 2040
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d\d|\d{4})")
 
 
@@ -24,6 +25,9 @@ def read_times(table: Table) -> pl.Series:
     if re.fullmatch(r"[+-]?[\d\s.,'’]+([eE][+-]?\d+)?", text[0]) and text[0].count(".") != 2:
         seconds = table.decimals(column)
         table.refuse(column, seconds.is_null(), "is not a number of seconds, as the first row is")
+        if seconds.is_between(*_SPREADSHEET_DAYS).all():
+            why = "may be a spreadsheet's day number: format it as a date, or count seconds from 0"
+            table.refuse(column, seconds % 1 != 0, why)
         largest = float(seconds.abs().max())  # type: ignore[arg-type]
         return seconds * (in_seconds(largest) / largest if largest else 1)
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
@@ -36,13 +40,13 @@ def read_times(table: Table) -> pl.Series:
         return parts[name].str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
 
     half = parts["half"].str.to_lowercase()
-    hour = (number("hour") % 12 + 12 * (half == "p")).fill_null(number("hour"))
+    hour = (number("hour") % 12 + (half == "p").cast(pl.Int64) * 12).fill_null(number("hour"))
     impossible = (number("hour") > 24) | (number("minute") > 59) | (number("second") >= 61)
     table.refuse(
         column, midnights.is_null() | impossible, "is not a time such as 2027-01-31 09:30:00"
     )
     zone = (number("zone") * 60 + number("part")) * (
-        1 - 2 * (parts["sign"] == "-").fill_null(False)
+        1 - (parts["sign"] == "-").fill_null(False).cast(pl.Int64) * 2
     )
     return midnights + hour * 3600 + (number("minute") - zone) * 60 + number("second")
 
