@@ -5,8 +5,8 @@
 **10 minutes.** You will make a prompt cache hit, break it by changing one token, fix it, and work
 out the bill. There is no theory yet; the next lessons explain everything you see here.
 
-Run each cell with Shift+Enter. Where you see **Predict**, make a guess before you run the next
-cell. A wrong guess is the quickest way to learn.
+Run each cell with Shift+Enter. Where you see **Predict**, make a guess before you read on, since
+the next cell gives it away. A wrong guess is the quickest way to learn.
 
 Our example, all through the course, is the support assistant of a bicycle shop. Every request
 starts with the shop's handbook and ends with a customer's question.
@@ -50,6 +50,7 @@ def ask(system, question):
     return receipt
 
 
+provider.clock.advance(3600)  # an hour passes on a pretend clock, which empties the cache
 question = "How long is the warranty on a frame?"
 cold = ask(HANDBOOK, question)
 
@@ -78,6 +79,9 @@ kinds, and we use the same colours for them throughout:
 - **written** (orange): computed, and stored for next time;
 - **uncached** (grey): computed, and not stored.
 
+The picture lists the parts of the request with their token counts. The last few tokens are the
+provider's own cue for the model to answer, and `5m` is how long it keeps its work: five minutes.
+
 The second `assert` is the idea behind this whole course. **A token billed as read is a token that
 the model really did not compute.**
 """
@@ -93,6 +97,7 @@ prompt.
 """
 
 # %%
+provider.clock.advance(3600)
 at_nine = ask("The time is 09:00.\n" + HANDBOOK, question)
 a_minute_later = ask("The time is 09:01.\n" + HANDBOOK, question)
 assert a_minute_later.usage.read == 0
@@ -103,11 +108,12 @@ None of it. This is a **miss**, and notice what you did not get: an error, a war
 answer. A cache can reuse a prompt only up to its first changed token, and here that token is near
 the top.
 
-So move the time to the end, after the marker.
+So move the time to the end, after the marker, and ask twice again.
 """
 
 # %%
-moved = ask(HANDBOOK, f"The time is 09:02.\n{question}")
+ask(HANDBOOK, f"The time is 09:02.\n{question}")
+moved = ask(HANDBOOK, f"The time is 09:03.\n{question}")
 assert moved.usage.read == hit.usage.read
 requests = {"cold": cold, "hit": hit, "time on top": a_minute_later, "time at the end": moved}
 token_bars(
@@ -153,8 +159,9 @@ call, and may make thousands of calls a day. The proportions stay the same.
 The prompt below is cached as it stands. Change the question. Then change the last line of the
 handbook, and then its first word. Watch where the blue ends.
 
-This lab talks to the model directly, so it reuses every token up to your first change. That is the
-most any cache can do. A provider reuses only up to a marker, as lesson 06 shows.
+This lab talks to the model directly, with no provider and no bill, so tokens are simply *reused*
+(blue) or *computed* (grey). It reuses every token up to your first change, which is the most that any
+cache can do. A provider reads only up to a marker.
 """
 
 # %%
@@ -167,8 +174,9 @@ labs.prompt_lab(load_model(), HANDBOOK, question)
 What the provider stores is called an **entry**, and it does not stay for ever. Its **TTL** (time to
 live) is five minutes by default, and each hit starts the five minutes again.
 
-Drag the gap between calls to 6 minutes. Then raise the TTL until the hits come back. Anthropic
-sells two TTLs, 5 minutes and 1 hour; above 5, the lab charges the higher one-hour write price.
+Drag the gap between calls to 6 minutes. Then raise the TTL until the hits come back. The lab
+lets you try any TTL, but Anthropic sells only two, 5 minutes and 1 hour. Above 5, the lab charges the
+hour's higher write price.
 """
 
 # %%
@@ -214,7 +222,8 @@ def build_prompt(customer, time, question):
 
 ### 2. Price a call (2 minutes)
 
-Return the input cost of one call in dollars. Use the three prices printed under "The bill".
+Return the input cost of one call in dollars. Per million tokens, uncached costs 5, written 6.25 and
+read 0.5.
 """
 
 

@@ -23,7 +23,8 @@ model = load_model()
 ## Text becomes tokens
 
 A model never sees letters. A **tokenizer** cuts the text into pieces from a fixed list, and the
-model gets each piece's number.
+model gets each piece's number. `model.encode` turns text into those numbers, and `model.decode`
+turns them back.
 
 **Predict.** The sentence below has six words. How many tokens is it?
 """
@@ -45,6 +46,7 @@ called **logits**, and one trip through the model is a **pass**. Answering takes
 
 1. **Prefill** reads the whole prompt in one pass, and gives the first token of the answer.
 2. **Decode** feeds that token back in to get the next, and so on: one pass for each token.
+   (This phase shares only its name with `model.decode`.)
 
 Each pass leaves notes on the tokens it has read, so that later passes need not read them again. The
 notes are the **KV cache**, `kv` below. Lesson 02 opens it up.
@@ -108,7 +110,8 @@ lines(
 Prefill has two costs. Each token is multiplied through all the model's **weights**, the numbers it
 learned in training: that cost grows in proportion to the prompt. Each token also looks back at
 every earlier token: that cost grows with the square of the prompt, and bends the line upward. A
-decode step does both for a single token, so it grows far more slowly.
+decode step does both for a single token, so it grows far more slowly. (Each point is one timing,
+so on a busy machine the line will wobble. Run the two cells again if it does.)
 
 A cache hit skips most of the prefill.
 
@@ -134,25 +137,28 @@ computes one token, the prompt's last, because it needs that token's logits.)
 > prompt. A provider needs all of it to recognise the prefix. You send it every time, and the
 > provider skips *computing* it. Only Gemini's explicit caches, in lesson 06, work by name instead.
 
-## Why reading is cheaper than writing
+## Why input is cheaper than output
 
-Prefill handled hundreds of tokens in the time that decode needs for a few dozen. To see why,
+This section is a detour into hardware; you can skip to the lab.
+
+Prefill handled hundreds of tokens in the time that decode needs for a few dozen. To see why, we
 measure two limits of your machine: how fast it multiplies, and how fast it fetches from memory. We
-use one big table of weights from the model. With 256 tokens at once it is all arithmetic. With one
-token it is all fetching.
+time one big table of the model's weights, the one that makes the logits. With 256 tokens at once,
+the time is all arithmetic. With one token, it is all fetching.
 """
 
 # %%
 table = model.network.get_output_embeddings()
+size = table.weight.numel()  # how many weights it has
 
 
 def multiply(tokens):
-    rows = torch.ones(tokens, table.in_features, device=table.weight.device)
-    return min(seconds(lambda: table(rows)[0, 0].item()) for _ in range(5))
+    rows = torch.ones(tokens, table.in_features, device=table.weight.device)  # stand-in tokens
+    return min(seconds(lambda: float(table(rows)[0, 0])) for _ in range(5))
 
 
-flops = 2 * 256 * table.weight.numel() / multiply(256)  # a multiply and an add per weight per token
-bandwidth = table.weight.nbytes / multiply(1)
+flops = 2 * size * 256 / multiply(256)  # a multiply and an add, for each weight and token
+bandwidth = 4 * size / multiply(1)  # 4 bytes a weight
 print(f"~{flops / 1e9:.0f} billion operations a second (GFLOP/s), ~{bandwidth / 1e9:.0f} GB/s")
 
 # %% [markdown]
@@ -163,7 +169,9 @@ can go no faster than the slower of the two limits. That ceiling is called a **r
 
 # %%
 weights = model.network.num_parameters()
-weights_per_token = weights - table.weight.numel()  # the big table scores only the last token
+weights_per_token = (
+    weights - size
+)  # only the last token needs logits, so the others skip that table
 
 
 def fastest_pass(tokens):
@@ -172,7 +180,7 @@ def fastest_pass(tokens):
 
 roof = {2**power: 2**power / fastest_pass(2**power) for power in range(11)}
 lines(
-    "Decode is limited by memory, on the slope; prefill by arithmetic, under the flat roof",
+    "Memory caps decode (the slope), and arithmetic caps prefill (the flat roof)",
     {
         "this machine's ceiling": roof,
         "decode": {1: 1 / step_s[16]},
@@ -194,8 +202,8 @@ print(f"The other ~{max(1 - floor / step_s[16], 0):.0%} is mostly Python and fra
 # %% [markdown]
 """
 Decode fetches the whole model to make one token. That is a large part of why providers charge
-several times more for output than for input. In a model as small as ours, overhead takes a good
-share of each step too; in a large one, fetching dominates.
+several times more for output than for input. Our decode point sits below the ceiling because,
+in a model this small, overhead takes a good share of each step too; in a large one, fetching dominates.
 
 ## Lab: where the time goes
 
@@ -212,8 +220,8 @@ labs.latency_lab(prefill_s, step_s)
 
 ### 1. Write the loop (5 minutes)
 
-Return the first `count` tokens of the answer, as a list of numbers, always taking the highest
-score. No token should go through the model twice.
+`prompt` is a list of tokens, and `model.forward` always takes a list. Return the first `count`
+tokens of the answer, always taking the highest score. No token should go through the model twice.
 """
 
 

@@ -7,12 +7,13 @@ much memory a prompt takes on any model.
 
 You need a little torch. A **tensor** is a grid of numbers, and `.shape` gives its sizes. `a @ b`
 multiplies two grids, taking the dot product of each row of `a` with each column of `b`, and `.T`
-swaps rows and columns.
+swaps rows and columns. A dot product is large when two lists of numbers are alike.
 """
 
 # %%
 import tempfile
 import time
+import timeit
 
 import torch
 
@@ -52,7 +53,7 @@ There are fewer heads of keys and values than of queries: three query heads shar
 come back to that.
 
 Take the first head. Compare every query with every key, hide the future, and turn each row of
-scores into shares that add up to 1. Each token's output is then a mix of the values, in those
+scores into shares that add up to 1, which is what `softmax` does. Each token's output is then a mix of the values, in those
 shares.
 """
 
@@ -165,9 +166,7 @@ An entry that does not fit on the GPU can be moved to ordinary memory or to a di
 """
 
 # %%
-started = time.perf_counter()
-kv.copy()
-memory_s = time.perf_counter() - started
+memory_s = min(timeit.repeat(kv.copy, number=1))
 
 with tempfile.TemporaryFile() as file:
     torch.save(kv.slice(0, len(kv)), file)
@@ -196,7 +195,8 @@ data centre the race is closer, and a slow disk can lose it.
 
 ## Lab: a memory calculator
 
-Llama 2 7B has no shared heads. Compare it with the slightly larger Llama 3.1 8B.
+Llama 2 7B has no shared heads. Compare it with Llama 3.1 8B, and even with 70B. Then see how long a
+prompt each could keep in 10 GB.
 """
 
 # %%
@@ -210,7 +210,8 @@ labs.memory_lab()
 
 A new token arrives with its query `q`, key `k` and value `v`, each of shape `(64,)`. The earlier
 tokens' keys and values are cached in `K` and `V`, each of shape `(positions, 64)`. Return the new
-token's output, of shape `(64,)`. The check compares it with the model's own tensor.
+token's output, of shape `(64,)`. `torch.vstack([K, k])` adds a row, and you need no mask. The
+check compares your result with the model's own tensor.
 """
 
 

@@ -7,10 +7,6 @@ answers, and find the bug that nearly everyone writes first.
 """
 
 # %%
-import copy
-
-import torch
-
 from prefixlab import load_model
 from prefixlab.exercises import check
 from prefixlab.samples import HANDBOOK, QUESTIONS
@@ -135,32 +131,40 @@ it became part of the second customer's prompt. You will fix this in the first e
 
 ## The same thing in plain transformers
 
-Here is the pattern without this course's helpers, to take home. `copy.deepcopy` is what prevents
-the leak. transformers 5.27 renamed the cache's argument from `past_key_values` to `cache`, and
-older versions silently ignore the new name, so we look up which one you have.
+Our model runs on Hugging Face's `transformers` library. Here is the pattern with only that library,
+to take home: put any model's name in place of `model.folder`. `copy.deepcopy` prevents the leak.
 """
 
 # %%
-from transformers import AutoModelForCausalLM, DynamicCache
+import copy
+import inspect
 
-from prefixlab.model import cache_argument
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
-plain = AutoModelForCausalLM.from_pretrained(model.folder, dtype=torch.bfloat16).requires_grad_(
-    False
-)
+tokenizer = AutoTokenizer.from_pretrained(model.folder)
+plain = AutoModelForCausalLM.from_pretrained(model.folder, dtype=torch.bfloat16)
+# transformers 5.27 renamed this argument, and older versions silently ignore the new name.
+argument = "cache" if "cache" in inspect.signature(plain.forward).parameters else "past_key_values"
 
 
+@torch.no_grad()
 def last_logits(tokens, cache):
-    output = plain(torch.tensor([tokens]), logits_to_keep=1, **{cache_argument(plain): cache})
-    return output.logits[0, -1].float()
+    return (
+        plain(torch.tensor([tokens]), logits_to_keep=1, **{argument: cache}).logits[0, -1].float()
+    )
 
 
-prefix, question = handbook[:60], model.encode("\nQ: When is the shop open?\nA:")
+# %%
+prefix = tokenizer.encode("Harbour Bikes is a shop by the sea. It is open from nine to six.")
+question = tokenizer.encode(" It is closed on")
 prefix_cache = DynamicCache()
 last_logits(prefix, prefix_cache)
+
 warm_16 = last_logits(question, copy.deepcopy(prefix_cache))
 cold_16 = last_logits(prefix + question, DynamicCache())
-assert prefix_cache.get_seq_length() == len(prefix)
+print(f"The cache still holds {prefix_cache.get_seq_length()} tokens.")
+assert prefix_cache.get_seq_length() == len(prefix) and (warm_16 - cold_16).abs().max() < 2
 
 # %% [markdown]
 """
@@ -199,17 +203,17 @@ would, and give that model the old cache.
 """
 
 # %%
+plain = AutoModelForCausalLM.from_pretrained(model.folder, dtype=torch.bfloat16)
 torch.manual_seed(0)
 for name, weight in plain.named_parameters():
     if "v_proj" in name:  # the weights that make values
-        weight += 0.3 * weight.std() * torch.randn_like(weight)
+        weight.data += 0.3 * weight.data.std() * torch.randn_like(weight)
 
 right = last_logits(prefix + question, DynamicCache())
 with_old_cache = last_logits(question, copy.deepcopy(prefix_cache))
 error = (right - with_old_cache).abs().max()
 print(f"With the old model's cache, logits are off by up to ~{error:.1f}")
 assert error > 1
-plain = None  # frees its memory
 
 # %% [markdown]
 """
@@ -262,7 +266,8 @@ def next_logits(model, stored, question):
 
 ### 2. Count the work (3 minutes)
 
-Several customers ask about one document. `questions` lists each question's length in tokens.
+Several customers ask about one document. `document` is its length in tokens, and `questions` lists
+each question's.
 Return how many tokens of prefill the cache *saves*, compared with no cache. It starts empty.
 """
 

@@ -48,8 +48,8 @@ heat_map(
 # %% [markdown]
 """
 The words after "Italy" are the same words, but each has looked back at "Italy" and taken some of it
-in. A token's KV describes *that token after everything before it*. Some cells are pale, but above
-the bottom row none is zero.
+in. A token's KV describes *that token after everything before it*. White means identical,
+and any green means changed.
 """
 
 # %% [markdown]
@@ -85,45 +85,37 @@ The differences are small, so perhaps we can ignore them. First cheat: answer th
 the France cache. Second cheat: patch in the right KV for the one edited position, and keep the
 rest.
 
-**Predict.** Paris or Rome, for each?
+**Predict.** Paris or Rome, for each? And will patching also turn a brother into a sister?
 """
 
 
 # %%
-def finish(name, kv):
-    kv.truncate(len(pieces) - 1)  # run the last token again, to get the scores of the next one
-    logits = model.forward(model.encode(italy)[-1:], kv)
-    top = logits.softmax(-1).topk(3)
+def three_ways(old, new, edit):
+    caches = {"honest": kv_of(new), "stale": kv_of(old), "patched": kv_of(old)}
+    caches["patched"].keys[:, :, edit] = caches["honest"].keys[:, :, edit]
+    caches["patched"].values[:, :, edit] = caches["honest"].values[:, :, edit]
+    logits = {}
+    for name, kv in caches.items():
+        kv.truncate(len(kv) - 1)  # run the last token again, to get the scores of the next one
+        logits[name] = model.forward(model.encode(new)[-1:], kv)
+    words = [model.decode([scores.argmax()]) for scores in logits.values()]
+    print(f"{new} ...\n ", dict(zip(logits, words, strict=True)))
     print(
-        f"{name:8}", ", ".join(f"{model.decode([t])} ~{p:.0%}" for p, t in zip(*top, strict=True))
+        f"  the patched logits are off by up to ~{(logits['honest'] - logits['patched']).abs().max():.1f}"
     )
-    return logits
-
-
-true_kv, patched_kv = kv_of(italy), kv_of(france)
-patched_kv.keys[:, :, edit] = true_kv.keys[:, :, edit]
-patched_kv.values[:, :, edit] = true_kv.values[:, :, edit]
+    return words
 
 
 # %%
-honest, stale, patched = (
-    finish("honest", true_kv),
-    finish("stale", kv_of(france)),
-    finish("patched", patched_kv),
-)
-assert [model.decode([x.argmax()]) for x in (honest, stale, patched)] == [
-    " Rome",
-    " Paris",
-    " Rome",
-]
-assert (honest - patched).abs().max() > 0.5
+brother = "My brother bought a bike yesterday, and today"
+assert three_ways(france, italy, edit=3) == [" Rome", " Paris", " Rome"]
+assert three_ways(brother, brother.replace("brother", "sister"), edit=1) == [" she", " he", " he"]
 
 # %% [markdown]
 """
-The stale cache answers the *old* prompt. The patched one gets the top token right, but its scores
-are off, because the later words still remember France. On another prompt the top token would be
-wrong too, and nothing would tell you. That is why providers refuse to reuse anything after the
-first change.
+The stale cache answers the *old* prompt. Patching gets Rome by luck: the logits are off by far more
+than rounding, because the later words still remember France. With the sister the luck runs out, and
+nothing warns you. That is why providers refuse to reuse anything after the first change.
 """
 
 # %% [markdown]
@@ -165,14 +157,14 @@ prompts yourself, cut at the end of a line or a message, and tokenize each part 
 """
 ## Lab: your own edits
 
-Try an edit near the end, one near the start, a second space between two words, and a capital letter.
-Then undo your edits and only add words at the end.
+The new prompt has "hill" for "river", near the end. Change it back, and only add words at the end.
+Then try an edit near the start, a second space between two words, and a capital letter.
 
 Everything you find comes down to one rule: **stable first, changing last.**
 """
 
 # %%
-labs.edit_lab(model, france, italy)
+labs.edit_lab(model, france, france.replace("river", "hill"))
 
 # %% [markdown]
 """
@@ -181,7 +173,7 @@ labs.edit_lab(model, france, italy)
 ### 1. How much can be reused? (4 minutes)
 
 `cached` and `new` are lists of tokens. Return how many of the new prompt's tokens can take their KV
-from the cache.
+from the cache. (Ignore that a last token is run again for its logits.)
 """
 
 

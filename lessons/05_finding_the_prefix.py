@@ -9,7 +9,6 @@ build the cache that does it, and see three ways to miss with a perfectly stable
 # %%
 import random
 import zlib
-from itertools import accumulate
 
 from prefixlab import LocalProvider, load_model
 from prefixlab.cache import Engine, Point
@@ -31,34 +30,32 @@ its blocks are found. Is that a good thing?
 """
 
 # %%
-ending = " is a large and very old city on a river. Its name is"
-store = {}
-for text in (
-    "The capital of Italy has many hills, and so on and so on.",
-    "The capital of France" + ending,
-):
+store, size = {}, 2
+for text in ("My sister likes tea", "My brother bought a bike yesterday, and today"):
     tokens, kv = model.encode(text), model.new_kv()
     model.forward(tokens, kv)
-    for start in range(0, len(tokens) - 3, 4):
-        store[hash(tuple(tokens[start : start + 4]))] = kv.slice(start, start + 4)
+    for start in range(0, len(tokens) - 1, size):
+        store[hash(tuple(tokens[start : start + size]))] = kv.slice(start, start + size)
 
-tokens, found = model.encode("The capital of Italy" + ending), model.new_kv()
-for start in range(0, len(tokens) - 3, 4):
-    found.append(tokens[start : start + 4], store[hash(tuple(tokens[start : start + 4]))])
+tokens, found = model.encode("My sister bought a bike yesterday, and today"), model.new_kv()
+for start in range(0, len(tokens) - 1, size):
+    block = tokens[start : start + size]
+    found.append(block, store[hash(tuple(block))])
 
-error = (model.prefill(tokens, found).logits - model.forward(tokens)).abs().max()
-print(f"Every block was found, and the logits are off by up to ~{error:.1f}")
-assert error > 0.5
+right, wrong = (model.answer(tokens, kv, max_tokens=1).text for kv in (None, found))
+print(f"{model.decode(tokens)} ... cold: {right}; from the stored blocks: {wrong}")
+assert (right, wrong) == ("she", "he")
 
 # %% [markdown]
 """
 We have rebuilt the patched cache of lesson 04. The later blocks have the right tokens, but their KV
-was computed after "France".
+was computed after "brother".
 
 ## Chain the hashes
 
 A block's label must stand for the block *and everything before it*. So hash each block together
-with the previous block's hash. We call the result a **prefix hash**.
+with the previous block's hash. We call the result a **prefix hash**. The first block has no previous
+hash, so it starts from a fixed value called the **salt**.
 """
 
 # %%
@@ -67,19 +64,16 @@ diagram("prefix-chain")
 
 # %%
 def prefix_hashes(tokens, size, salt=""):
-    blocks = [
-        tuple(tokens[start : start + size]) for start in range(0, len(tokens) - size + 1, size)
-    ]
-    return list(accumulate(blocks, lambda previous, block: hash((previous, block)), initial=salt))[
-        1:
-    ]
+    hashes, previous = [], salt
+    for start in range(0, len(tokens) - size + 1, size):
+        previous = hash((previous, tuple(tokens[start : start + size])))
+        hashes.append(previous)
+    return hashes
 
 
-italy, france = (
-    prefix_hashes(tokens, 2),
-    prefix_hashes(model.encode("The capital of France" + ending), 2),
-)
-matches = [a == b for a, b in zip(italy, france, strict=True)]
+sister = prefix_hashes(model.encode("Last week my sister bought a bike"), 2)
+brother = prefix_hashes(model.encode("Last week my brother bought a bike"), 2)
+matches = [a == b for a, b in zip(sister, brother, strict=True)]
 print(matches)
 assert matches[0] and not any(matches[1:])
 
@@ -116,8 +110,10 @@ it is full, the least recently used block is thrown out, or **evicted**. Of bloc
 the last goes first, since a block is useless without the ones before it.
 
 `Engine` is this course's cache. It decides every hit in every lesson, and you will write a small
-one yourself below. Give it a time, the points to look up and the points to store, and it says how
-much was read. Here 40 apps share it, some much busier than others.
+one yourself below. A `Point` is a prefix hash and the length that it stands for. A request is a
+time (always 0 here), the points to look up, and the points to store: here, all of them for both.
+
+Now 40 apps share it, some much busier than others.
 """
 
 # %%
@@ -127,9 +123,9 @@ apps = draw.choices(range(40), weights=[1 / rank for rank in range(1, 41)], k=20
 traffic = [prefix_hashes([app] * 8 + [1000 + n] * 2, 1) for n, app in enumerate(apps)]
 
 
-def blocks_read(engine, hashes, time=0):
+def blocks_read(engine, hashes):
     points = [Point(key, position) for position, key in enumerate(hashes, 1)]
-    return engine.request(time, points, points).read
+    return engine.request(0, points, points).read
 
 
 def hit_rate(capacity):
@@ -153,12 +149,13 @@ lines(
 The share of input tokens that are read is the **hit rate**. It cannot pass 80% here, because a
 fifth of each prompt is new.
 
-Nothing in this cache has a clock. The open-source server vLLM works like this: a block stays until
-its room is needed. A TTL is a provider's *policy* on top, and so is a minimum length for an entry.
+Nothing in this cache expires. The open-source server vLLM works like this: a block stays until
+its room is needed. A TTL is a provider's *policy* on top, and so is refusing to cache a prompt
+under some minimum length.
 
 ## Lab: grow the tree
 
-Three prompts have been sent. Send the fourth, then some of your own. Lower the capacity and see
+Three prompts have been sent. Press Send for the fourth, then some of your own. Lower the capacity and see
 which blocks go first.
 """
 
@@ -206,7 +203,7 @@ providers, you are the one taking turns.
 
 A hit is faster than a miss, and anyone can time a request. So if strangers shared a cache, one
 could guess at another's prompt and *time* whether the guess was right. To prevent that, the chain
-starts from a **salt**: the model's name and the customer's account.
+starts from a different salt for each model and each customer's account, or **workspace**.
 
 From here on we use the local provider from the tour. The model name picks a real provider's rules
 and prices; our small model does the work, and its tokenizer does the counting.
@@ -291,7 +288,8 @@ def look_up(cache, hashes):
 
 Put the prompt's blocks into `cache`, with `True` in place of real KV. Then evict until at most
 `capacity` blocks are left: the least recently used first, and a prompt's last block before its
-earlier ones. Return `cache`. The check runs your cache against `Engine`.
+earlier ones. Return `cache`. A dictionary keeps its keys in the order they were added, and
+assigning to a key that it already has does not move it. The check runs your cache against `Engine`.
 """
 
 

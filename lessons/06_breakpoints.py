@@ -26,8 +26,15 @@ MARKER = {"type": "ephemeral"}
 def send(messages, model="claude-opus-5", **more):
     usage = client.messages.create(model=model, max_tokens=20, messages=messages, **more).usage
     return Usage(
-        usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens
+        uncached=usage.input_tokens,
+        written=usage.cache_creation_input_tokens,
+        read=usage.cache_read_input_tokens,
     )
+
+
+# %%
+def empty_cache():
+    provider.clock.advance(7200)  # the provider's clock is virtual: let every entry expire
 
 
 def text(words, marked=False):
@@ -42,12 +49,13 @@ def user(*blocks):
 """
 ## One line
 
-A request is a list of **content blocks**: a tool, a piece of text, an image. (They can be any size,
-unlike the fixed blocks of lesson 05.) Anthropic caches nothing until you ask. The simplest way to
+A request is a list of **content blocks**: a tool, a piece of text, an image. Anthropic
+caches nothing until you ask. The simplest way to
 ask is `cache_control` at the top level of the request, which puts a marker on its last block.
 """
 
 # %%
+empty_cache()
 history, turns = [], {}
 for number, question in enumerate(QUESTIONS[:4], 1):
     history.append(user(text(question)))
@@ -67,7 +75,7 @@ the whole handbook. How much do the second and third read?
 """
 
 # %%
-provider.clock.advance(3600)  # the provider's clock is virtual: this lets every entry expire
+empty_cache()
 calls = {}
 for question in QUESTIONS[:3]:
     calls[f"marker last: {question}"] = send(
@@ -85,7 +93,8 @@ token_bars("A marker on the changing block writes every time and never reads", c
 """
 An entry is written **only at a marker**, and is found only by a request that matches all of it.
 "Handbook + first question" was stored; "handbook" alone never was. So the marker goes on the **last
-block that stays the same**. Here is that last request as the provider saw it:
+block that stays the same**. Tools come before the system prompt, so they must stay the same too. Here
+is that last request as the provider saw it:
 """
 
 # %%
@@ -98,8 +107,10 @@ provider.receipt()
 Whatever order you write the arguments in, the provider lays them out in that order. You may use up
 to four markers. We put one at the end of each part, and change one thing at a time.
 
-**Predict.** Which changes lose everything? Does `tool_choice`, which is not text at all, lose
-anything?
+Some changes are to settings, not text: `tool_choice` says whether the model may call tools,
+`thinking` whether it reasons before it answers, and an output schema fixes the JSON it must write.
+
+**Predict.** Which changes lose everything? Do the settings lose anything?
 """
 
 # %%
@@ -124,27 +135,24 @@ changes = {
 }
 
 # %%
+empty_cache()
 send(**base)
-after = {name: send(**base | change) for name, change in changes.items()}
-reads = [usage.read for usage in after.values()]
-assert (
-    reads[0]
-    > reads[1]
-    == reads[2]
-    == reads[3]
-    == reads[4]
-    > reads[5]
-    == reads[6]
-    > reads[7]
-    == reads[8]
-    == 0
+tools_end, system_end, messages_end = (end.tokens for end in provider.receipt().plan.writes)
+print(
+    f"The tools end at token {tools_end}, the system prompt at {system_end}, the message at {messages_end}."
 )
+
+after = {name: send(**base | change) for name, change in changes.items()}
+expected = [messages_end] + [system_end] * 4 + [tools_end] * 2 + [0] * 2
+assert [usage.read for usage in after.values()] == expected
 token_bars("A change loses its own part and every part after it", after)
 
 # %% [markdown]
 """
-Some settings count as part of the prefix. On some models a change of thinking settings loses the
-earlier parts too. So keep settings fixed, and order your content by how often it changes:
+Some settings count as part of the prefix, as if they stood at the start of one of the three parts.
+Whether the request holds *any* image is such a setting, which is why the first image loses even the
+messages before it. On some models a change of thinking settings loses the earlier parts too.
+So keep settings fixed, and order your content by how often it changes:
 
 1. tools and rules, which change when you deploy;
 2. documents and examples, which change with the task;
@@ -156,13 +164,14 @@ a message with the role `system`, instead of editing the one at the top.
 """
 
 # %%
-history.append(user(text("Thanks!")))
-send(history, system=HANDBOOK, cache_control=MARKER)
+empty_cache()
+so_far = [*history, user(text("Thanks!"))]
+send(so_far, system=HANDBOOK, cache_control=MARKER)
 rule = "From now on, answer in French."
 ways = {
-    "edit the top": send(history, system=HANDBOOK + rule, cache_control=MARKER),
+    "edit the top": send(so_far, system=HANDBOOK + rule, cache_control=MARKER),
     "append": send(
-        [*history, {"role": "system", "content": rule}], system=HANDBOOK, cache_control=MARKER
+        [*so_far, {"role": "system", "content": rule}], system=HANDBOOK, cache_control=MARKER
     ),
 }
 assert ways["edit the top"].read == 0 and ways["append"].hit_rate > 0.95
@@ -181,7 +190,7 @@ back through **20 positions** for an entry, the marker's own being the first.
 
 # %%
 def add_blocks(count, extra_marker=None):
-    provider.clock.advance(3600)
+    empty_cache()
     send([user(text(HANDBOOK))], cache_control=MARKER)
     results = [text(f"Search result {n}.", marked=n == extra_marker) for n in range(count)]
     return send([user(text(HANDBOOK), *results)], cache_control=MARKER)
@@ -197,8 +206,8 @@ token_bars("An entry 20 blocks back is alive but out of reach; a marker in betwe
 
 # %% [markdown]
 """
-A run of parallel tool calls counts as one position, and so does a run of their results. Markers are
-free, but there is a limit:
+Several tool calls in a row count as just one position, and so do their results, so agents that call
+tools in parallel are safe. Markers are free, but there is a limit:
 """
 
 # %%
@@ -212,6 +221,9 @@ except anthropic.BadRequestError as error:
 
 # %% [markdown]
 """
+To ask for the one-hour TTL, write a marker as `{"type": "ephemeral", "ttl": "1h"}`. You may mix
+TTLs in one request, but the one-hour markers must come first. Lesson 08 is about which to choose.
+
 ## The silent minimum
 
 A prefix under the model's minimum length is not cached, and nothing tells you. Minimums run from
@@ -232,9 +244,10 @@ def probe(model, words):
 too_short, enough = 0, 8192
 while enough - too_short > 1:
     middle = (too_short + enough) // 2
-    too_short, enough = (
-        (too_short, middle) if probe("claude-haiku-4-5", middle) else (middle, enough)
-    )
+    if probe("claude-haiku-4-5", middle):
+        enough = middle
+    else:
+        too_short = middle
 
 minimum = probe("claude-haiku-4-5", enough)
 print(f"The shortest prefix that claude-haiku-4-5 caches has {minimum:,} tokens.")
@@ -258,6 +271,7 @@ gpt = provider.openai()
 
 
 def second_call(model, **on_document):
+    empty_cache()
     for question in QUESTIONS[:2]:
         parts = [text(HANDBOOK + CATALOGUE) | on_document, text(question)]
         usage = gpt.chat.completions.create(model=model, messages=[user(*parts)]).usage
@@ -307,7 +321,8 @@ Each row is a block, with its place in the prompt and its marker. Predict the us
 
 1. Send again as it is. Then change the clock, and send.
 2. Rearrange the blocks so that a new time no longer matters.
-3. Wait 6 minutes, and send. Then make the entry survive that wait.
+3. Wait 6 minutes, and send. Then make the entry survive that wait. A read keeps an entry's old TTL,
+   so let the old one expire first.
 """
 
 # %%
@@ -350,8 +365,9 @@ def manual_request(manual, question):
 ### 2. Predict the usage (6 minutes)
 
 A request has `total` tokens, and one marker after the first `marker` of them. An earlier request
-left an entry, within reach, for the first `held` tokens (0 if there is none). The model's minimum
-is 512. Return `(read, written, uncached)`.
+left an entry for the first `held` tokens (0 if there is none). The provider finds an entry that ends
+at or before the marker, and caches nothing if the marked prefix is under 512 tokens. Return
+`(read, written, uncached)`.
 """
 
 

@@ -2,8 +2,11 @@
 """
 # 07 · The cost math
 
-**25 minutes.** You will derive when caching pays from just two numbers, and compare it with the
-other ways to cut a bill. Each formula is checked against a simulation of the cache.
+**25 minutes.** You will derive when caching pays, from just two numbers.
+
+Each formula is checked against the course's cache, `Engine`. A `Point` names a prefix and gives its
+length. `engine.request(time, look_up, store)` takes two lists of points, and its `.read` is how many
+tokens were found.
 """
 
 # %%
@@ -178,7 +181,7 @@ for turn in range(100):
     read = engine.request(0, points, points[-1:]).read
     total += (read * r + (points[-1].tokens - read) * w) * prices.input / 1e6
 assert abs(total - agent_dollars(100, w, r)) < 1e-6
-assert agent_dollars(200, w, r) > 2.5 * agent_dollars(100, w, r)
+assert agent_dollars(200, w, r) - total > 2 * total
 
 
 # %%
@@ -195,10 +198,13 @@ lines(
 
 # %% [markdown]
 """
+The cached line only looks straight: its second hundred turns cost more than twice its first.
+
 So a long conversation is worth shortening at some point, even when every turn hits. **Compaction**
 replaces H tokens of history with a summary of S tokens. The call that makes the summary reads
-everything once more, and pays the output price, **o**, for S tokens. Then the summary has to be
-written to the cache. In return, each later turn reads H − S fewer tokens:
+everything once more, and pays the output price, **o**, for S tokens. Then the next turn has to
+write the summary instead of reading it, which costs w − r more a token.
+In return, each later turn reads H − S fewer tokens:
 
 > turns to pay back = ((P + H) × r + S × o + S × (w − r)) / ((H − S) × r)
 """
@@ -232,7 +238,7 @@ Compact seldom and by a lot. Trimming a little on every turn changes the prefix 
 ## Beside the other levers
 
 **Predict.** A call has a 10,000-token prefix, 200 new tokens and a 300-token answer. Which saves
-most: cutting the prefix by a third, a cheaper model, the half-price batch API, or caching with 95%
+most: cutting the prefix by a third, a cheaper model, the batch API (half price, if you can wait hours), or caching with 95%
 hits?
 """
 
@@ -267,7 +273,7 @@ bars(
 # %% [markdown]
 """
 Check for hits before you trim: it costs no quality, and trimming can even take a prefix under the
-minimum. Note the last bar too. Output is never discounted, so it sets a floor that no cache lowers.
+minimum. Note the last bar too. A cache never discounts output, so output sets a floor.
 """
 
 # %% [markdown] tags=["workshop"]
@@ -352,7 +358,7 @@ def share_saved(prefix, fresh, output, hits):
 - Everything follows from w and r: n calls cost w + (n − 1) × r.
 - At 1.25× and 0.1×, caching pays when more than 21.7% of calls hit.
 - An agent's input grows with the square of its turns, with or without a cache.
-- Output is never discounted.
+- A cache never discounts output.
 
 Next: [08 · TTL and timing](08_ttl_and_timing.ipynb).
 """

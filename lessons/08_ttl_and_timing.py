@@ -2,8 +2,8 @@
 """
 # 08 · TTL and timing
 
-**30 minutes.** You will choose between a 5-minute TTL, a 1-hour TTL and no cache by arithmetic, and
-learn when keeping an entry alive pays. The clock is virtual, so nobody waits.
+**30 minutes.** You will see how the gaps between calls decide which TTL is cheapest, and
+when keeping an entry alive pays. The clock is virtual, so nobody waits.
 
 As in lesson 07, costs are in units of "this prefix, uncached": a read costs r = 0.1, and a write
 costs w = 1.25 for 5 minutes or 2 for an hour. `simulate` takes the calls' start times in seconds,
@@ -16,6 +16,7 @@ import random
 from itertools import accumulate
 
 from prefixlab import LocalProvider
+from prefixlab.cache import Usage
 from prefixlab.exercises import check
 from prefixlab.replay.timeline import simulate
 from prefixlab.samples import HANDBOOK
@@ -73,6 +74,7 @@ def call(max_tokens=20):
     return provider.receipt(reply).usage
 
 
+provider.clock.advance(3600)  # start cold
 call()
 for pause, should_hit in ((60, True), (90, False)):
     provider.clock.advance(pause)
@@ -142,7 +144,7 @@ assert abs(cost(simulate(visits, 3600), 3600) / 4000 - visit_cost(30, 2, 3600)) 
 assert (winner(20, 1), winner(300, 1), winner(300, 2)) == ("1 hour", "no cache", "5 minutes")
 grid = {(1.25**step, calls / 10): None for step in range(-3, 29) for calls in range(10, 21)}
 regions(
-    "The hour wins in the middle; rare single calls should not be cached",
+    "The hour wins until visits are over an hour apart; rare single calls are best uncached",
     {point: winner(*point) for point in grid},
     "average minutes between visits",
     "average calls per visit",
@@ -191,7 +193,7 @@ lines(
 # %% [markdown]
 """
 Past the TTL, each ping finds the entry dead and writes it again, at w / r = 12.5 times the price.
-The coding tool [Aider](https://aider.chat/docs/usage/caching.html) pings every 295 seconds (as of
+The coding tool [Aider](https://github.com/Aider-AI/aider/blob/main/aider/coders/base_coder.py) pings every 295 seconds (as of
 January 2027), which leaves five seconds for a slow network. We use 270.
 
 Pings add up, too. Each costs r, and together they save one w − r. So they pay for at most
@@ -217,27 +219,27 @@ You cannot know whether the user will come back, so always set a limit on the nu
 """
 ## Many calls at once
 
-An entry can be read only once the call that writes it has begun to answer.
+Sending many calls at once is a **fan-out**. An entry can be read only once
+the call that writes it has begun to answer.
 
 **Predict.** You send five calls at the same moment, on a cold cache. How many of them write?
 """
 
 # %%
-provider.response_s = 5
 
 
-def fan_out(first):
-    provider.clock.advance(3600)
-    usages = [call(max_tokens) for max_tokens in first]
+def fan_out(calls, goes_first=None):
+    provider.clock.advance(3600)  # start cold
+    usages = [goes_first()] if goes_first else []
     with provider.concurrently():
-        usages += [call() for _ in range(5 - first.count(20))]
-    return sum(usages[1:], usages[0])
+        usages += [call() for _ in range(calls)]
+    return sum(usages, Usage())
 
 
 plans = {
-    "five at once": fan_out([]),
-    "one, then four": fan_out([20]),
-    "pre-warm, then five": fan_out([0]),
+    "five at once": fan_out(5),
+    "one, then four": fan_out(4, goes_first=call),
+    "a ping, then five": fan_out(5, goes_first=lambda: call(max_tokens=0)),
 }
 assert plans["five at once"].written == 5 * plans["one, then four"].written
 token_bars("A cold fan-out writes five times; letting one call go first writes once", plans)
@@ -274,7 +276,7 @@ lines(
 
 # %% [markdown]
 """
-Treat a TTL as a floor: an entry may live longer, but plan as if it will not. And a **best-effort**
+A published TTL is a floor: an entry may live longer, but plan as if it will not. And a **best-effort**
 cache, such as Gemini's implicit one, promises nothing even with no pause.
 """
 
@@ -283,7 +285,8 @@ cache, such as Gemini's implicit one, promises nothing even with no pause.
 ## Lab: a timeline
 
 Four calls share a 100,000-token prefix. Drag the ping interval across 300 seconds. Turn pings off,
-set the pause to 3 minutes, and lengthen the response until the hits vanish. If you raise the TTL,
+set the pause to 3 minutes, and lengthen the response until the hits vanish: the TTL runs from
+the start of a call, not its end. If you raise the TTL,
 type in its write price too: 10 dollars for Anthropic's hour.
 """
 
@@ -356,7 +359,8 @@ def choose_ttl(times):
 ## Takeaways
 
 - The TTL slides, and it runs from the *start* of the latest request.
-- Choose it from the gaps in your traffic. `prefixlab replay` does that for a file of your own times.
+- Choose it from the gaps in your traffic. For a CSV of your own times, run
+  `prefixlab replay times.csv --model claude-opus-5 --prefix-tokens 20000`.
 - Ping safely inside the TTL or not at all, and stop after about ten pings.
 - Let one call go first before you fan out.
 

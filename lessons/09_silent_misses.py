@@ -5,7 +5,7 @@
 **30 minutes.** This is a clinic for small apps that answer correctly and overpay. You will learn a
 routine that works on any of them: read `usage`, compare two requests, fix the code, check the bill.
 
-If you came straight here, you need three facts. A provider reuses a prompt only up to its first
+Three facts do most of the work. A provider reuses a prompt only up to its first
 changed token. It stores a prompt only up to a **marker** (`cache_control`). And it bills tokens
 **read** from the cache at 0.1×, tokens **written** to it at 1.25×, and the **uncached** rest at 1×.
 
@@ -20,6 +20,7 @@ import random
 import subprocess
 import sys
 import uuid
+from itertools import combinations
 
 from prefixlab import explain
 from prefixlab.exercises import check
@@ -96,7 +97,7 @@ fixed
 
 # %% [markdown]
 """
-There are only three cures, and that was the first: **move it** behind the marker. The others are to
+For anything that changes there are only three cures, and that was the first: **move it** after the marker. The others are to
 **make it deterministic**, and to **delete it**.
 """
 
@@ -130,9 +131,7 @@ def searching(visit):
 
 # %%
 def picky(visit):
-    return request(
-        HANDBOOK, visit.question, tools=[TOOLS[visit.number % 4], TOOLS[visit.number // 4 - 1]]
-    )
+    return request(HANDBOOK, visit.question, tools=[*list(combinations(TOOLS, 2))[visit.number]])
 
 
 def thrifty(visit):
@@ -146,15 +145,15 @@ def behind_a_proxy(visit):
 
 
 # %%
-def diagnose(*apps):
-    worst = [explain(run_app(app)).problems[0] for app in apps]
-    for app, problem in zip(apps, worst, strict=True):
-        print(f"{app.__name__:15} {problem.label:33} {problem.cause.where or ''}")
-    return [problem.cause.kind or problem.cause.name for problem in worst]
+def diagnose(app):
+    problems = explain(run_app(app)).problems
+    verdict = f"{problems[0].label:30} {problems[0].cause.where or ''}" if problems else "healthy"
+    print(f"{app.__name__:18}{verdict}")
+    return (problems[0].cause.kind or problems[0].cause.name) if problems else None
 
 
 patients = [traced, personal, few_shot, searching, picky, thrifty, behind_a_proxy]
-found = diagnose(*patients)
+found = [diagnose(app) for app in patients]
 assert found == [
     "random_id",
     "edited",
@@ -177,7 +176,7 @@ assert found == [
 | `thrifty` | The model, and each has its own cache. A flipped setting such as `thinking` acts alike | Keep it fixed |
 | `behind_a_proxy` | Nothing! The marker is stripped on the way | Look at what *arrives*, and fix the proxy |
 
-Here are the cures, all applied to one app.
+Try a cure of your own with `diagnose`. Here they all are, applied to one app.
 """
 
 
@@ -229,7 +228,7 @@ def two_workers(visit):
     )
 
 
-assert diagnose(two_workers) == ["reordered"]
+assert diagnose(two_workers) == "reordered"
 
 # %% [markdown]
 """
@@ -244,7 +243,7 @@ def from_the_database(visit):
     return request(json.dumps(dict(draw.sample(settings, 3))) + HANDBOOK, visit.question)
 
 
-assert diagnose(from_the_database) == ["key_order"]
+assert diagnose(from_the_database) == "key_order"
 assert json.dumps({"b": 1, "a": 2}) == '{"b": 1, "a": 2}'
 
 # %% [markdown]
@@ -305,13 +304,16 @@ append. When a conversation really is too long, cut a lot at once, as lesson 07 
 """
 ## Lab: two requests
 
-Make the two times the same, and see the report clear. Then try an extra space, or another model.
+Make the two times the same, and see the report clear. Then try an extra space, or the model
+`claude-opus-5-5`.
 You can paste two request bodies of your own, from any of the providers in this course. They stay in
 this notebook's process, so on Binder or Colab do not paste anything private.
 """
 
 # %%
-labs.diff_lab(log[0]["request"], log[1]["request"])
+labs.diff_lab(
+    *(request(f"It is {time}.\n{HANDBOOK}{CATALOGUE}", "Hi") for time in ("09:00", "09:01"))
+)
 
 # %% [markdown] tags=["workshop"]
 """
@@ -351,6 +353,7 @@ def shop_app(visit):
 
 ### 2. Stable JSON (4 minutes)
 
+A model reads JSON as text, so order counts, and a Python set's order can change from run to run.
 Return `data` as JSON text that is the same whatever order its keys and sets happen to be in. The
 order of a *list* has meaning, so keep that.
 """
@@ -383,8 +386,8 @@ def stable_json(data):
 """
 ## Takeaways
 
-- Writes with no reads mean that something changes before the marker. Neither means that there is no
-  marker, or that the prefix is too short.
+- Writes with no reads mean that something changes before the marker. No writes and no reads
+  mean that there is no marker, or that the prefix is too short.
 - Compare requests as they were sent, and look at the first difference.
 - Move it, make it deterministic, or delete it.
 

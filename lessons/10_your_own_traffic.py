@@ -29,7 +29,6 @@ from prefixlab.samples.logs import sample_log
 from prefixlab.views import labs, lines
 
 provider = LocalProvider(generate=False)  # a stand-in for the real services; it counts tokens
-scratch = Path(tempfile.mkdtemp())
 
 
 # %%
@@ -89,13 +88,15 @@ The file holds your prompts, but no keys or headers.
 """
 
 # %%
+provider.clock.advance(3600)  # start cold
+log_file = Path(tempfile.mkdtemp(), "calls.jsonl")
 client = record(
-    provider.anthropic(), scratch / "calls.jsonl"
-)  # yours: record(anthropic.Anthropic(), ...)
+    provider.anthropic(), log_file
+)  # yours: record(anthropic.Anthropic(), "calls.jsonl")
 for question in QUESTIONS[:3]:
-    client.messages.create(**build_request(question, preamble="Version 2.\n"))
+    client.messages.create(**build_request(question))
 
-recorded = explain(scratch / "calls.jsonl")
+recorded = explain(log_file)
 assert [call.usage.read > 0 for call in recorded.requests] == [False, True, True]
 recorded
 
@@ -156,11 +157,12 @@ busier
 
 A third shop has stable prompts but few customers, so its entries expire. `replay_traffic` runs the
 same calls under each TTL, with and without the pings of lesson 08. In a terminal it is
-`prefixlab replay FILE`, and a CSV with just a `time` column will do.
+`prefixlab replay FILE`. A CSV with just a `time` column will do, if you add `--model` and
+`--prefix-tokens`.
 """
 
 # %%
-quiet = scratch / "quiet.jsonl"
+quiet = Path(tempfile.mkdtemp(), "quiet.jsonl")
 quiet.write_text("\n".join(map(json.dumps, sample_log("a quiet shop"))))
 comparison = replay_traffic(quiet)
 paid = explain(quiet).totals["cost"]

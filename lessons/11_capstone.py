@@ -33,15 +33,16 @@ may take several calls: the model asks for a tool, the agent runs it and calls a
 
 # %%
 day = support_day()
-turn = next(turn for turn in day if len(turn.history) == 3)
-print(f"{len(day)} calls from {day[0].now:%H:%M} to {day[-1].now:%H:%M}. One of them:\n")
-print("now     ", turn.now)
-print("trace_id", turn.trace_id)
-print("profile ", turn.profile[:90], "...")
-print("notices ", turn.notices)
-print("tools   ", [tool["name"] for tool in turn.tools])
-for message in turn.history:
-    print("history ", str(message)[:150])
+print(f"{len(day)} calls from {day[0].now:%H:%M} to {day[-1].now:%H:%M}. Two in a row:")
+first = next(turn for turn in day if len(turn.history) == 3)
+second = next(turn for turn in day if turn.history[:3] == first.history and turn is not first)
+for turn in (first, second):
+    print(f"\nnow      {turn.now}\ntrace_id {turn.trace_id}\nprofile  {turn.profile[:80]} ...")
+    print(f"notices  {turn.notices}\ntools    {[tool['name'] for tool in turn.tools]}")
+    for message in turn.history:
+        block = message["content"][0]
+        content = block.get("text") or block.get("input") or block["content"][:50] + " ..."
+        print(f"history  {message['role']}, {block['type']}: {content}")
 
 # %% [markdown]
 """
@@ -62,11 +63,13 @@ report
 
 # %% [markdown]
 """
-A report shows only each request's *first* difference, so one fault hides the next.
+A report shows only each request's *first* difference, so one fault hides the next. For the same
+reason, what it says "was possible" counts only the faults that it can see, and will fall as you fix
+them.
 
 ## The obvious fix
 
-Move the clock behind the marker, drop the trace id, and sort the tools. `score` says what share of
+Move the clock after the marker, drop the trace id, and sort the tools. `score` says what share of
 the possible saving a builder earns: 0% is the original, and 100% is our reference solution. It uses
 three other days, which you have not seen.
 
@@ -195,7 +198,7 @@ labs.traffic_lab({"yours": build_request, "original": original})
 ## Takeaways
 
 - Faults hide behind one another. Fix the first difference, and measure again.
-- Order content by how often it changes, and put a marker where each layer ends.
+- Order content by how often it changes, and mark the end of each layer that calls share.
 - Each layer can have its own TTL.
 
 That is the course. You have followed a cached token from the tensors to the bill. Now record a few

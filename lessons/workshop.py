@@ -5,6 +5,10 @@
 This notebook is a selection from six of the course's twelve lessons, in one file so that you set up
 only once. Each part keeps its lesson's number, so you can find the full version afterwards.
 
+Three words from the lessons that we skip. A model is a stack of **layers**. In each, every token
+leaves a **key** and a **value** for later tokens to consult: these grids of numbers, or tensors, are
+what a cache stores. At the top, the model gives each possible next token a score, called a **logit**.
+
 | Part | Minutes |
 |---|---|
 | 00 · The tour | 15 |
@@ -22,7 +26,7 @@ only once. Each part keeps its lesson's number, so you can find the full version
 - A token billed as read is a token that the model did not compute.
 - Stable first, changing last, with the marker on the last stable block.
 - A write costs extra, so a cache that misses is worse than none.
-- Misses are silent. Read `usage`, and run `prefixlab explain` on your own log this afternoon.
+- Misses are silent. Read `usage`, and run `prefixlab explain calls.jsonl` in a terminal.
 
 Lesson [10 · Your own traffic](10_your_own_traffic.ipynb) shows how to get that log.
 """

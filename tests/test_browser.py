@@ -41,12 +41,7 @@ def test_lesson_00_in_jupyterlab(tmp_path):
         expect(title).to_contain_text("9 of 10 calls hit")  # while it is still being dragged
         page.mouse.up()
 
-        with page.expect_response(lambda r: r.request.method == "PUT" and "00_tour" in r.url):
-            browser.menu(page, "File", "Save Notebook")
-        with page.expect_response(
-            lambda r: r.request.method == "DELETE" and "/api/sessions" in r.url
-        ):
-            page.locator(".jp-mod-current .lm-TabBar-tabCloseIcon").click()
+        browser.close_lesson(page, "00_tour")
         browser.open_lesson(page, "00_tour")
         expect(page.get_by_text("to start the lab")).to_have_count(2)
         expect(page.get_by_text("model not found")).to_have_count(0)

@@ -78,8 +78,7 @@ def definitions(book):
         for node in ast.parse(cell.source).body:
             constant = isinstance(node, ast.Assign) and not any(
                 isinstance(n, ast.Attribute)
-                or (isinstance(getattr(n, "ctx", None), ast.Load)
-                and isinstance(n, ast.Name))
+                or (isinstance(getattr(n, "ctx", None), ast.Load) and isinstance(n, ast.Name))
                 for n in ast.walk(node)
             )
             if constant or isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef):

@@ -25,7 +25,7 @@ def test_prefill_reuse_and_decode_match_stock_transformers(name):
     torch.testing.assert_close(rolled_back.logits, expected[49], atol=2e-3, rtol=0)
     assert (rolled_back.reused, rolled_back.computed, len(kv)) == (49, 1, 200)
     greedy = stock.generate(torch.tensor([tokens[:30]]), max_new_tokens=6, do_sample=False)
-    assert model.answer(tokens[:30], max_tokens=6, stop=[]).tokens == greedy[0, 30:].tolist()
+    assert model.answer(tokens[:30], max_tokens=6, one_line=False).tokens == greedy[0, 30:].tolist()
 
 
 def test_limits(model):

@@ -72,10 +72,26 @@ def open_lesson(page: Page, name: str) -> None:
     page.locator(".jp-mod-current.lm-TabBar-tab", has_text=name).wait_for()
 
 
+def close_lesson(page: Page, name: str) -> None:
+    """Save it and close its tab, which ends its kernel."""
+    tab = page.locator("#jp-main-dock-panel .lm-TabBar-tab", has_text=name)
+    tab.click()
+    with page.expect_response(lambda r: r.request.method == "PUT" and name in r.url):
+        menu(page, "File", "Save Notebook")
+    page.locator(".lm-TabBar-tab.jp-mod-dirty", has_text=name).wait_for(state="detached")
+    with page.expect_response(lambda r: r.request.method == "DELETE" and "/api/sessions" in r.url):
+        tab.locator(".lm-TabBar-tabCloseIcon").click()
+
+
+def wait_for_kernel(page: Page) -> None:
+    idle = '.jp-NotebookPanel:visible .jp-Notebook-ExecutionIndicator[data-status="idle"]'
+    page.locator(idle).wait_for(timeout=180_000)
+
+
 def run_all(page: Page) -> None:
     """Run the notebook in front, and fail if a cell does."""
+    wait_for_kernel(page)
     panel = page.locator(".jp-NotebookPanel:visible")
-    panel.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for(timeout=90_000)
     panel.locator(".jp-MarkdownCell").first.click()
     menu(page, "Run", "Run All Cells")
     done = panel.locator(".jp-CodeCell .jp-InputPrompt").last.filter(has_text=re.compile(r"\d"))

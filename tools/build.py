@@ -82,7 +82,7 @@ def main() -> None:
             page = browser.new_page(
                 viewport={"width": _WIDTH, "height": 900}, device_scale_factor=_SCALE
             )
-            page.set_content('<body style="margin:0;background:white">')
+            page.set_content('<!doctype html><body style="margin:0;background:white">')
             page.add_script_tag(content=plotly.offline.get_plotlyjs())
             store_pictures(book, page)
         nbformat.write(book, target)

@@ -38,6 +38,11 @@ def github_name(address: str) -> str | None:
     return found[1] if found else None
 
 
+def colab_badge(project: str, name: str) -> str:
+    link = f"https://colab.research.google.com/github/{project}/blob/main/notebooks/{name}.ipynb"
+    return f"[![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)]({link})"
+
+
 def names() -> list[str]:
     return sorted(file.stem for file in (ROOT / "lessons").glob("*.py"))
 
@@ -48,15 +53,10 @@ def notebook(name: str) -> NotebookNode:
         cells[1:1] = [cell for lesson in names() for cell in _workshop_sections(_cells(lesson))]
     cells.insert(1, new_code_cell(_SETUP.format(repository=repository())))
     if project := github_name(repository()):
-        link = (
-            f"https://colab.research.google.com/github/{project}/blob/main/notebooks/{name}.ipynb"
-        )
-        badge = (
-            f"[![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)]({link})"
-        )
-        cells[0].source = cells[0].source.replace("\n", f"\n\n{badge}\n", 1)
+        cells[0].source = cells[0].source.replace("\n", f"\n\n{colab_badge(project, name)}\n", 1)
     for number, cell in enumerate(cells):
         cell.id, cell.metadata = f"cell-{number}", {}
+    cells[1].metadata = {"jupyter": {"source_hidden": True}}
     kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
     return new_notebook(
         cells=cells, metadata={"kernelspec": kernel, "language_info": {"name": "python"}}

@@ -185,18 +185,20 @@ class Diagnosis:
         in_last_message = block.message == plan.blocks[-1].message and block.tier == "messages"
         same_conversation = at > 0 and plan.blocks[at - 1].role in ("user", "assistant", "tool")
         stranded = self._stranded(old.blocks[at : old.cached_blocks], at)
+        # Different conversations share odd sentences by chance, so ask for much of the rest.
+        rest_repeats = stranded > max(_NEGLIGIBLE, (old.cached_tokens - self.shared) // 4)
         if in_last_message:
             changed = stranded >= plan.rules.minimum
-        elif block.role == "system" or block.tier != "messages" or same_conversation:
-            changed = True
-        else:  # the first message differs: a new conversation, unless much of the rest repeats
-            changed = stranded > max(_NEGLIGIBLE, (old.cached_tokens - self.shared) // 10)
+        elif block.role in ("tools", "system"):
+            changed = rest_repeats or self.shared - stored > _NEGLIGIBLE or not stored
+        else:
+            changed = rest_repeats or same_conversation
         if never_stored and plan.markers and (in_last_message or not changed):
             cause = describe(old.blocks, plan.blocks, at)
             cause.name, cause.tokens, cause.kind = "breakpoint_too_late", self.shared, None
             yield cause
         could = min(self.shared + stranded, marked, max(old.cached_tokens, self.shared))
-        if changed and self._missed(could):
+        if changed and self._missed(could) and could - stored > _NEGLIGIBLE:
             cause = describe(old.blocks, plan.blocks, at)
             cause.tokens = could
             yield cause

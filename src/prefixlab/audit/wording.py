@@ -22,11 +22,11 @@ ADVICE = {
     ),
     "timestamp": (
         "A date or time changes inside the cached prefix.",
-        "Move it behind the last marker, or delete it.",
+        "Move it after the last marker, or delete it.",
     ),
     "random_id": (
         "An id changes inside the cached prefix.",
-        "Move it behind the last marker or into the request's metadata, or delete it.",
+        "Move it after the last marker or into the request's metadata, or delete it.",
     ),
     "reordered": (
         "The same items come in a different order.",
@@ -46,7 +46,7 @@ ADVICE = {
     ),
     "edited": (
         "Content changed inside the cached prefix.",
-        "Put what changes behind the last marker, and append instead of editing.",
+        "Put what changes after the last marker, and append instead of editing.",
     ),
     "expired": (
         "The entry expired: {gap:,.0f} s passed between calls.",
@@ -62,7 +62,7 @@ ADVICE = {
     ),
     "breakpoint_too_early": (
         "A long stretch after the last marker repeats, and is paid in full each time.",
-        "Put a marker at the end of what repeats, and move anything that changes behind it.",
+        "Put a marker at the end of what repeats, and move anything that changes after it.",
     ),
     "unexplained": (
         "The provider read less than expected, and the log does not show why.",
@@ -94,5 +94,5 @@ BLAME_PARTLY = "Caching is part of it, but the main reason is the {factor}."
 BLAME_OTHER = "Caching is not to blame: the main reason is the {factor}."
 LIVE_CLOCK = (
     "{where} holds the current time ({text!r}) inside the cached prefix. These requests match "
-    "only because they were built in the same moment. Move it behind the last marker."
+    "only because they were built in the same moment. Move it after the last marker."
 )

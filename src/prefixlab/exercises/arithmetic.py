@@ -71,10 +71,10 @@ def check_reusable(attempt: Attempt) -> str:
 
 
 def check_lay_out(attempt: Attempt) -> str:
-    parts = [("clock", 8, 1440), ("stock list", 3000, 24), ("rules", 400, 0), ("offers", 90, 1)]
+    parts = [("clock", 8, 1440), ("stock list", 3000, 24), ("rules", 300, 0), ("offers", 400, 1)]
     right = ["rules", "offers", "stock list", "clock"]
     by_size = (
-        ["stock list", "rules", "offers", "clock"],
+        ["stock list", "offers", "rules", "clock"],
         "Go by how often a part changes, not its size.",
     )
     backwards = (right[::-1], "That is backwards: stable first.")

@@ -71,7 +71,9 @@ def expect(
 
 def shown(attempt: Attempt, arguments: tuple) -> str:
     listed = ", ".join(map(repr, arguments))
-    return f"{attempt.__name__}({listed if len(listed) < 160 else '...'})"
+    return (
+        f"{attempt.__name__}({listed if len(listed) < 160 and ' at 0x' not in listed else '...'})"
+    )
 
 
 def _brief(value: Any) -> str:

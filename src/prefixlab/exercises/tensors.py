@@ -29,7 +29,7 @@ def check_generate(attempt: Attempt) -> str:
             raise Wrong(
                 f"For count={count}, return a list of just the {count} new tokens' numbers."
             )
-        right = model.answer(prompt, max_tokens=count, stop=[]).tokens
+        right = model.answer(prompt, max_tokens=count, one_line=False).tokens
         if result != right:
             raise Wrong(
                 f"After {text!r} the model says {model.decode(right)!r}, {right}, but you got {result}. "

@@ -111,6 +111,7 @@ class Model:
         kv: KV,
         max_tokens: int = 20,
         *,
+        one_line: bool = True,
         stop: Sequence[str] = (),
         temperature: float = 0.0,
         seed: int | None = None,
@@ -134,6 +135,9 @@ class Model:
                 return
             answer.tokens.append(token)
             answer.text = self.decode(answer.tokens)
+            if one_line:  # a small model may begin with a blank line
+                answer.text, found, _ = answer.text.lstrip().partition("\n")
+                answer.ended = bool(found)
             for text in stop:
                 answer.text, found, _ = answer.text.partition(text)
                 answer.ended |= bool(found)
@@ -151,10 +155,8 @@ class Model:
         """Prefill, then decode to the end of the line. `options` are those of `stream`."""
         kv = self.new_kv() if kv is None else kv
         answer = self.prefill(prompt, kv)
-        options.setdefault("stop", ["\n"])
         for _ in self.stream(answer, kv, max_tokens, **options):
             pass
-        answer.text = answer.text.strip()
         return answer
 
     def attention(self, tokens: Sequence[int], layer: int) -> Attention:

@@ -46,6 +46,7 @@ class Backend:
             answer,
             kv,
             sampling.max_tokens,
+            one_line=False,
             stop=sampling.stop,
             temperature=sampling.temperature,
             seed=sampling.seed,

@@ -1,14 +1,15 @@
 """The result of a replay, and the advice that follows from it."""
 
 from dataclasses import asdict, dataclass, field
+from textwrap import fill
 from typing import Any
 
 from prefixlab.text import dollars
 
 _SLIGHT = 0.02  # a saving under this share is not worth a more involved policy
 _ALWAYS_ASSUMED = (
-    "Markers are well placed: a request reads the lesser of what it shares with its "
-    "conversation's previous one and what is still held for that model, and writes the rest.",
+    "Markers are well placed: a request reads what it shares with the one before it in its "
+    "conversation, as far as that is still cached for its model, and writes the rest.",
     "A TTL runs from the start of a request, however long the response takes.",
 )
 _PINGS_ASSUMED = "Pings cannot see the future: they follow each conversation's last request too."
@@ -75,7 +76,10 @@ class Comparison:
         ]
 
     def remarks(self) -> list[str]:
-        return [self.advice, "", "Assumed:", *(f"- {line}" for line in self.assumptions)]
+        listed = (
+            fill(line, 96, initial_indent="- ", subsequent_indent="  ") for line in self.assumptions
+        )
+        return [self.advice, "", "Assumed:", *listed]
 
     def __repr__(self) -> str:
         rows = ("".join(f"{cell:>13}" for cell in row) for row in self.table())

@@ -135,7 +135,7 @@ def traffic_from_log(
     for row in rows.values():
         if turns[row["conversation"]] == 1:
             row["conversation"] = -1 - row["app"]
-    notes = ["What requests share is worked out from the log. Markers end where they did in it."]
+    notes = ["What requests share, and how much of each is marked, is taken from the log."]
     return Traffic(pl.DataFrame(list(rows.values())), notes, report.warnings)
 
 

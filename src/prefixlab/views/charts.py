@@ -19,7 +19,7 @@ def token_bars(title: str, usages: Mapping[str, Usage]) -> Picture:
             "shape": look.pattern,
             "fgcolor": look.colour,
             "bgcolor": look.tint,
-            "solidity": 0.12,
+            "solidity": 0.12 if kind == "written" else 0.04,
         }
         marker = {
             "color": look.tint,
@@ -70,7 +70,7 @@ def bars(title: str, values: Mapping[str, float], unit: str, form: str = "{:,.0f
         "textposition": "outside",
         "marker": {"color": SERIES[0]},
     }
-    x = axis(unit, range=[0, max(values.values()) * 1.18 or 1])
+    x = axis(unit, range=[0, max(values.values()) * 1.18 or 1], tickformat=".0%" * ("%" in form))
     y = axis(autorange="reversed", type="category", ticksuffix=" ")
     facts = [f"{name}: {text}" for name, text in zip(values, texts, strict=True)]
     margin = {"l": 60, "r": 30, "t": 64, "b": 50}
@@ -137,7 +137,11 @@ def heat_map(
         "zmin": 0,
         "zmax": 1,
         "colorscale": scale,
-        "colorbar": {"thickness": 12},
+        "colorbar": {
+            "thickness": 12,
+            "tickvals": [0.01, 0.5, 1],
+            "ticktext": ["above 0", "0.5", "1"],
+        },
     }
     frame = {
         "showgrid": False,
@@ -192,6 +196,7 @@ def timeline(title: str, events: Sequence[Event], ttl: float, response_s: float 
         stretches("calls", ((e.time, e.time + response_s) for e in calls), "#c9c9c9"),
         stretches("entry alive", ((e.time, e.time + ttl) for e in events), SERIES[0]),
     ]
+    traces[0] |= {"name": "answering", "showlegend": response_s > 0}
     for hit, name, kind, symbol in (
         (True, "hit: read", "read", "circle"),
         (False, "miss: written", "written", "square"),

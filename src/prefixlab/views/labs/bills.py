@@ -19,7 +19,9 @@ def _verdict(events: list[Event], tokens: int, prices: Prices) -> str:
     cost = prices.cost(Usage(read=hits * tokens, written=(len(events) - hits) * tokens))
     plain = prices.cost(Usage(uncached=len(calls) * tokens))
     hit_calls = sum(call.hit for call in calls)
-    return f"{hit_calls} of {len(calls)} calls hit: {dollars(cost)}, against {dollars(plain)} with no cache"
+    late = sum(event.is_ping and not event.hit for event in events)
+    counts = f"{hit_calls} of {len(calls)} calls hit" + f", {late} pings missed" * bool(late)
+    return f"{counts}: {dollars(cost)}, against {dollars(plain)} with no cache"
 
 
 def _price_controls() -> dict:
@@ -43,7 +45,7 @@ def ttl_lab(tokens: int) -> Lab:
 
     return Lab(
         view,
-        {"ttl": slider("TTL, minutes", 5, 1, 60), "gap": slider("Minutes between calls", 3, 1, 70)},
+        {"ttl": slider("TTL, minutes", 5, 1, 60), "gap": slider("Minutes between calls", 3, 1, 20)},
     )
 
 
@@ -62,7 +64,7 @@ def keepalive_lab() -> Lab:
         "ttl": slider("TTL, minutes", 5, 1, 60),
         "pause": slider("Pause, minutes", 12, 0, 90),
         "response": slider("Response time, s", 30, 0, 600, 10),
-        "ping": slider("Ping every, s (0: off)", 270, 0, 900, 30),
+        "ping": slider("Ping every, s (0: off)", 270, 0, 900, 10),
     }
     return Lab(keepalive_picture, controls | _price_controls())
 
@@ -84,8 +86,14 @@ def bill_picture(
     answers = prices.output_cost(usage)
     plain, cached = prices.cost_without_cache(usage) + answers, prices.cost(usage) + answers
     change = f"{'saves' if cached <= plain else 'loses'} {dollars(abs(plain - cached))}"
+    share = abs(plain - cached) / (plain or 1)
     bills = {"no cache": plain, "with the cache": cached, "output, in both": answers}
-    return bars(f"Caching {change} per 1,000 calls", bills, "dollars per 1,000 calls", "${:,.2f}")
+    return bars(
+        f"Caching {change} per 1,000 calls, {share:.0%} of the bill",
+        bills,
+        "dollars per 1,000 calls",
+        "${:,.2f}",
+    )
 
 
 def bill_lab() -> Lab:

@@ -29,6 +29,17 @@ def request_lab() -> Lab:
         controls[f"{name} place"] = choice("", _PLACES, place, "14%")
         controls[f"{name} marker"] = choice("", list(_MARKERS), marker, "18%")
     last_sent: dict[str, Any] = {}
+    places = [controls[f"{name} place"] for name in _BLOCKS]
+
+    def swap(change: dict) -> None:
+        """Two blocks cannot share a place, so the other one takes the place just left."""
+        free = [place for place in _PLACES[:-1] if all(box.value != place for box in places)]
+        for box in places:
+            if box is not change["owner"] and box.value == change["new"] != _PLACES[-1]:
+                box.value = free[0]
+
+    for box in places:
+        box.observe(swap, "value")
 
     def send() -> None:
         values = {name: control.value for name, control in controls.items()}
@@ -44,6 +55,7 @@ def request_lab() -> Lab:
                         "cache_control": ttl and {"type": "ephemeral", "ttl": ttl},
                     }
                 )
+        last_sent.clear()  # if it is refused, the last picture is no longer this request's
         provider.send(
             {"model": MODEL, "max_tokens": 20, "messages": [{"role": "user", "content": content}]}
         )
@@ -59,5 +71,11 @@ def request_lab() -> Lab:
 
     send()
     return Lab(
-        view, controls, {"Send": send, "Wait 6 minutes": lambda: provider.clock.advance(360)}
+        view,
+        controls,
+        {
+            "Send": send,
+            "Wait 6 minutes": lambda: provider.clock.advance(360),
+            "Wait 2 hours": lambda: provider.clock.advance(7200),
+        },
     )

@@ -1,5 +1,6 @@
 """Labs about time and memory. They compute from formulas, and do not run the model."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,12 +10,12 @@ from prefixlab.views.lab import Lab, choice, slider
 from prefixlab.views.picture import Picture
 from prefixlab.views.style import KINDS, SERIES, axis, figure
 
-# Layers, query heads, KV heads and head size, from each model's config.json.
+# Layers, KV heads and head size, from each model's config.json.
 SHAPES = {
-    "Llama 3.1 70B": (80, 64, 8, 128),
-    "Llama 3.1 8B": (32, 32, 8, 128),
-    "Llama 2 7B": (32, 32, 32, 128),
-    "SmolLM2 135M": (30, 9, 3, 64),
+    "Llama 3.1 70B": (80, 8, 128),
+    "Llama 3.1 8B": (32, 8, 128),
+    "Llama 2 7B": (32, 32, 128),
+    "SmolLM2 135M": (30, 3, 64),
 }
 _BYTES = {"16-bit": 2, "32-bit": 4, "8-bit": 1}
 
@@ -53,20 +54,19 @@ def latency_lab(prefill_s: Mapping[int, float], step_s: Mapping[int, float]) -> 
 
 
 def memory_picture(model: str, tokens: int, precision: str) -> Picture:
-    layers, heads, kv_heads, size = SHAPES[model]
-    per_head = 2 * layers * size * _BYTES[precision] * tokens / 1e9
     sizes = {
-        f"as built, {kv_heads} KV heads": per_head * kv_heads,
-        f"with all {heads} heads": per_head * heads,
+        name: 2 * math.prod(shape) * _BYTES[precision] * tokens / 1e9
+        for name, shape in SHAPES.items()
     }
-    title = f"{tokens:,} tokens on {model} need {per_head * kv_heads:,.2f} GB of KV"
-    return bars(title, sizes, "GB", "{:,.2f} GB")
+    title = f"{tokens:,} tokens on {model} need {sizes[model]:,.2f} GB of KV"
+    named = {f"{name}, {SHAPES[name][1]} KV heads": size for name, size in sizes.items()}
+    return bars(title, named, "GB", "{:,.2f} GB")
 
 
 def memory_lab() -> Lab:
     controls = {
         "model": choice("Model", list(SHAPES)),
         "precision": choice("Precision", list(_BYTES)),
-        "tokens": slider("Context tokens", 100_000, 1000, 200_000, 1000),
+        "tokens": slider("Context tokens", 32_000, 1000, 200_000, 1000),
     }
     return Lab(memory_picture, controls)

@@ -42,9 +42,9 @@ def prompt_lab(model: "Model", document: str, question: str) -> Lab:
         )
         text = reuse_text(model.tokenizer.pieces(prompt), answer.reused)
         yield Picture(title, card(title, text + paragraph("Answer:")))
-        for words in model.stream(answer, kv, _ANSWER_TOKENS, stop=["\n"]):
+        for words in model.stream(answer, kv, _ANSWER_TOKENS):
             yield Picture(
-                f"{title}\nAnswer:{words}", card(title, text + paragraph(f"Answer: {words}"))
+                f"{title}\nAnswer: {words}", card(title, text + paragraph(f"Answer: {words}"))
             )
 
     return Lab(
@@ -66,7 +66,7 @@ def race_lab(model: "Model", document: str, question: str) -> Lab:
         for name, kv in (("Warm", stored.copy()), ("Cold", model.new_kv())):
             answers[name] = model.prefill(tokens, kv)
             yield _race_picture(answers)
-            for _ in model.stream(answers[name], kv, _ANSWER_TOKENS, stop=["\n"]):
+            for _ in model.stream(answers[name], kv, _ANSWER_TOKENS):
                 yield _race_picture(answers)
 
     return Lab(
@@ -83,7 +83,7 @@ def _race_picture(answers: dict[str, "Answer"]) -> Picture:
         if answer:
             work = f"{answer.computed:,} tokens computed, first token after ~{answer.first_token_s:.2f} s"
         text = answer.text if answer else ""
-        facts.append(f"{name}: {work}:{text}")
+        facts.append(f"{name}: {work}: {text}")
         columns.append(
             f'<div style="flex:1;min-height:70px"><b>{name}</b>: {work}{paragraph(text)}</div>'
         )

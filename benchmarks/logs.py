@@ -1,0 +1,120 @@
+"""The commands as whole processes, against the best peers found."""
+
+import json
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+
+from benchmarks.timing import Row, alone, process, race, versus
+from prefixlab.exercises import reference
+from prefixlab.samples import CATALOGUE, HANDBOOK
+from prefixlab.samples.agent import support_day
+
+BIN = Path(sys.executable).parent
+OURS = BIN / "prefixlab"
+Traffic = Iterator[tuple[float, dict]]
+
+
+def rows() -> Iterator[Row]:
+    yield alone("`prefixlab --help`", race(lambda: process(OURS, "--help")[0])[0])
+    with tempfile.TemporaryDirectory() as scratch:
+        for megabytes in (0.05, 20, 200):
+            yield from _explain(Path(scratch), "agent", _agent, megabytes)
+        for megabytes in (20, 200):
+            yield from _explain(Path(scratch), "timestamp", _clock, megabytes)
+        for size in (1000, 100_000, 1_000_000):
+            time, memory = process(OURS, "replay", _csv(Path(scratch, "traffic.csv"), size))
+            yield alone(f"`replay`, CSV of {size:,} rows", f"{time:.1f} s, {memory:.0f} MB")
+    if trace := os.environ.get("MOONCAKE_TRACE"):
+        budgets = ",".join(str(2**power) for power in range(2, 14))
+        peer = (
+            "run",
+            "--trace",
+            trace,
+            "--model",
+            "glm-5.2",
+            "--block-size",
+            512,
+            "--policies",
+            "lru",
+        )
+        ours, theirs = race(
+            lambda: process(OURS, "replay", trace)[0],
+            lambda: process(
+                BIN / "kvcache-simulator", *peer, "--budgets-gib", budgets, "--no-progress"
+            )[0],
+        )
+        yield versus(
+            "`replay`, Mooncake trace, 14 capacities", ours, "kvcache-simulator, 12", theirs, "2×"
+        )
+
+
+def _agent() -> Traffic:
+    """Healthy, interleaved conversations with tool calls."""
+    for day in count():
+        for turn in support_day(day):
+            yield turn.now.timestamp() + day * 86_400, reference.build_request(turn)
+
+
+def _clock() -> Traffic:
+    """Every call misses, so no two system prompts are alike."""
+    for number in count():
+        text = f"Now: {1_796_000_000 + number}\n{(HANDBOOK + CATALOGUE) * 4}"
+        system = [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]
+        messages = [{"role": "user", "content": f"Question {number}?"}]
+        yield (
+            1_796_000_000 + number,
+            {"model": "claude-opus-5", "max_tokens": 9, "system": system, "messages": messages},
+        )
+
+
+def _explain(
+    folder: Path, name: str, traffic: Callable[[], Traffic], megabytes: float
+) -> Iterator[Row]:
+    """The same calls, each tool in its own log format."""
+    ours, theirs = folder / "ours.jsonl", folder / "theirs.jsonl"
+    with ours.open("w") as our_log, theirs.open("w") as their_log:
+        for time, body in traffic():
+            print(json.dumps({"time": time, "request": body}), file=our_log)
+            print(
+                json.dumps(
+                    {"at": time, "provider": "anthropic", "model": body["model"], "body": body}
+                ),
+                file=their_log,
+            )
+            if our_log.tell() > megabytes * 1e6:
+                break
+    memory = {}
+
+    def run(*command: object) -> float:
+        time, memory[command[0]] = process(*command)
+        return time
+
+    peer = BIN / "promptcachelint"
+    times = race(
+        lambda: run(OURS, "explain", ours),
+        lambda: run(peer, "report", theirs),
+        repeats=3 if megabytes < 100 else 1,
+    )
+    row = versus(f"`explain`, {megabytes:g} MB {name} log", times[0], "promptcachelint", times[1])
+    row[1], row[2] = f"{row[1]}, {memory[OURS]:.0f} MB", f"{row[2]}, {memory[peer]:.0f} MB"
+    yield [*row[:4], "3×, half the memory" * (megabytes > 1)]
+
+
+def _csv(path: Path, size: int) -> Path:
+    draw, time = random.Random(0), 0.0
+    with path.open("w") as file:
+        print("time,conversation,model,input_tokens,shared_tokens", file=file)
+        for number in range(size):
+            time += draw.expovariate(1 / 20)
+            tokens = draw.randint(2000, 300_000)
+            model = draw.choice(["claude-opus-5", "claude-sonnet-4-5"])
+            print(
+                f"{time:.2f},{number // 200 + draw.randrange(5)},{model},{tokens},{tokens - 500}",
+                file=file,
+            )
+    return path
