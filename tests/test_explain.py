@@ -146,6 +146,11 @@ def test_a_night_is_not_an_avoidable_miss():
     assert (report.requests[1].cause, report.problems) == ("expired", [])
 
 
+def test_an_embedded_file_is_not_counted_as_text():
+    pdf = {"type": "document", "source": {"type": "base64", "data": "QUJD" * 100_000}}
+    assert rows(claude(DOCUMENT, [pdf]))[0]["uncached"] < 2000
+
+
 def test_unknown_is_not_zero():
     report = explain(gpt(DOCUMENT, model="my-own-model"), gpt("", previous_response_id="r"))
     first, second = report.to_json()["requests"]

@@ -4,7 +4,7 @@
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    size = abs(amount)
+    size = round(abs(amount), 9) * (1 + 1e-12)  # so that a half rounds up, however it was summed
     return "-" * (amount < 0) + (f"${size:,.4f}" if 0 < size < 0.995 else f"${size:,.2f}")
 
 

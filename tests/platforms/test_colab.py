@@ -68,5 +68,7 @@ def test_every_notebook_and_lab_on_colabs_versions(tmp_path, clone, sh):
     )  # no restart
     assert before <= set(sh(tools / "pip", "list", "--format=freeze").split())
 
-    tests = [f"tests/test_{name}.py" for name in ("labs", "model", "provider", "recorder")]
+    tests = [
+        f"tests/test_{name}.py" for name in ("labs", "model", "provider", "recorder", "replay")
+    ]
     sh(tools / "pytest", "--nbval", "notebooks", *tests, cwd=clone)

@@ -92,20 +92,21 @@ def _inside(old: Any, new: Any, path: str) -> tuple[str, str, str, str]:
 
 
 def _text_kind(old: str, new: str) -> str:
-    if "".join(old.split()) == "".join(new.split()):
+    at = common_characters(old, new)
+    tail = common_characters(old[at:][::-1], new[at:][::-1])
+    if "".join(old[at : len(old) - tail].split()) == "".join(new[at : len(new) - tail].split()):
         return "whitespace"
     if new[:1] in "{[":
         with suppress(ValueError, RecursionError):
             if json.loads(old) == json.loads(new):
                 return "key_order"
-    at = common_characters(old, new)
-    if len(old) == len(new) and (kind := _shuffled(old, new, at)):
+    if len(old) == len(new) and (kind := _shuffled(old, new, at, len(new) - tail)):
         return kind
     for kind, pattern in (("random_id", UUID), ("timestamp", TIMESTAMP), ("random_id", RANDOM_ID)):
         if _touches(pattern, old, at) and _touches(pattern, new, at):
             return kind
     added = len(new) - len(old)
-    if 0 < added < 2 * _WINDOW and new.endswith(old[at:]) and TIMESTAMP.search(new, at, at + added):
+    if 0 < added < 2 * _WINDOW and at + tail == len(old) and TIMESTAMP.search(new, at, at + added):
         return "timestamp"
     return "edited"
 
@@ -115,9 +116,8 @@ def _touches(pattern: re.Pattern[str], text: str, at: int) -> bool:
     return any(match.start() <= at <= match.end() for match in found)
 
 
-def _shuffled(old: str, new: str, at: int) -> str | None:
+def _shuffled(old: str, new: str, at: int, end: int) -> str | None:
     """The kind, if the stretch that differs holds the same items in another order."""
-    end = len(new) - common_characters(old[::-1], new[::-1])
     start, end = max(at - _WINDOW, 0), end + _WINDOW
     # A time or an id stays one item, so that 10:21 against 21:10 is not a shuffle.
     items = [re.findall(r"(?:\d[:./-](?=\d)|[0-9A-Za-z_])+|\S", t[start:end]) for t in (old, new)]

@@ -9,6 +9,8 @@ from prefixlab.tokens import shared_length
 _SENTENCES_KEPT = 24
 _SENTENCES_ASKED = 16  # fewer, so that an edit cannot push one out of the other text's sample
 _SHORT = 200  # characters; a shorter block is matched whole or not at all
+# A sentence ends at a full stop, a JSON quote or escape, or the last byte of "。".
+_ENDINGS = bytes.maketrans(b'."\\\x82', b"\n" * 4)
 _CANDIDATES = 4
 _NEXT_TO_NOTHING = 0.1
 
@@ -84,12 +86,10 @@ class ContentIndex:
         if len(text) < _SHORT:
             return {}
         if text not in self._sampled:
-            data = text.encode(errors="replace")
-            for ending in (b". ", b"\\n", b'","', "。".encode()):
-                data = data.replace(ending, b"\n")
+            data = text.encode(errors="replace").translate(_ENDINGS, b" \t\r")
             sizes: dict[int, float] = {}
             for sentence in set(data.split(b"\n")):
-                size, sentence = len(sentence), sentence.translate(None, b" \t\r.")
+                size = len(sentence)
                 if size > _SHORT:  # one change should not hide a long sentence
                     sizes[zlib.crc32(sentence[:80])] = sizes[zlib.crc32(sentence[-80:])] = size / 2
                 elif size > 8:

@@ -29,7 +29,7 @@ def fetch_model(copy_to: Path | None = None) -> Path:
 
 
 def open_lab(folder: Path, *, port: int, browser: bool) -> int:
-    """On loopback with a token, whatever the user's own Jupyter settings say."""
+    """On loopback, behind the token that Jupyter makes."""
     _require("jupyterlab", "ipywidgets", "plotly")
     command = [
         *(sys.executable, "-m", "jupyterlab"),

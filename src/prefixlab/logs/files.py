@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -21,6 +22,7 @@ Warn = Callable[[str], None]
 
 MAX_RECORD_BYTES = 256 * 2**20  # providers take requests of 32 to 50 MB
 MAX_DOCUMENT_BYTES = 2**30  # a table or a JSON array is read whole
+MAX_FOLDER_ENTRIES = 100_000
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 _BETWEEN_VALUES = re.compile(r"[\s,\]]*")
 
@@ -32,11 +34,16 @@ def no_progress(step: str, done: float) -> None:
 def log_files(path: str | os.PathLike[str]) -> list[Path]:
     """The file itself, or the logs anywhere inside a folder."""
     path = Path(path).expanduser()
-    if not path.is_dir():
+    if not os.path.isdir(path):
         return [path]
+    inside = list(islice(path.rglob("[!.]*"), MAX_FOLDER_ENTRIES + 1))
+    if len(inside) > MAX_FOLDER_ENTRIES:
+        raise InputError(
+            f"{path} holds over {MAX_FOLDER_ENTRIES:,} files. Name the folder of logs."
+        )
     found = [
         file
-        for file in sorted(path.rglob("[!.]*"))
+        for file in sorted(inside)
         if file.is_file()
         and file.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
         and ".ipynb_checkpoints" not in file.parts

@@ -25,8 +25,9 @@ def replay_traffic(
     for name, value in (("--prefix-tokens", prefix_tokens), ("--capacity", capacity)):
         if value is not None and not 0 <= value <= 10**10:
             raise InputError(f"{name} must be between 0 and ten billion, not {value}.")
-    is_table = not path.is_dir() and not holds_json(path)
-    if not is_table and not path.is_dir() and _is_block_trace(path):
+    is_folder = os.path.isdir(path)
+    is_table = not is_folder and not holds_json(path)
+    if not is_table and not is_folder and _is_block_trace(path):
         if model or prefix_tokens:
             raise InputError("A block trace is not priced: leave out --model and --prefix-tokens.")
         return replay_blocks(path, capacity, progress)

@@ -73,7 +73,7 @@ def traffic_from_table(
             f"{path} does not say what requests share. Give --prefix-tokens, or add a "
             "conversation or shared_with_previous column."
         )
-    marked = pl.min_horizontal("input", "prefix")
+    marked = rows["input"].clip(upper_bound=prefix)
     return Traffic(rows.with_columns(shared=marked, marked=marked), notes)
 
 

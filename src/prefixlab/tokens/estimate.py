@@ -1,5 +1,6 @@
 """Estimate token counts with no tokenizer, for logs of models whose tokenizer is not public."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -12,6 +13,7 @@ _REPLY_FRAMING = 3
 _TOOL_FRAMING = 40
 _HIDDEN_TOOL_PROMPT = 317  # Claude adds instructions about tools before the first message
 _MEDIA = 1500  # an image or a file: its encoded bytes say little about its tokens
+_ENCODED_FILE = re.compile(r'(?<=[",])[A-Za-z0-9+/=]{1000,}')
 
 
 def _weight(byte: int) -> int:
@@ -22,6 +24,7 @@ def _weight(byte: int) -> int:
 
 
 _WEIGHTS = bytes(map(_weight, range(256)))
+_LETTER = b"a".translate(_WEIGHTS)
 
 
 def _weights(text: str) -> tuple[bytes, bytes]:
@@ -30,7 +33,18 @@ def _weights(text: str) -> tuple[bytes, bytes]:
 
 
 def estimate_tokens(text: str) -> int:
-    return -(-sum(_weights(text)[1]) // _UNIT)
+    weights = _weights(text)[1]
+    others = weights.translate(None, _LETTER)  # most bytes are letters: count those in bulk
+    return -(-(sum(others) + (len(weights) - len(others)) * _LETTER[0]) // _UNIT)
+
+
+def _block_tokens(block: Block) -> int:
+    if block.kind == "image":
+        return _MEDIA
+    if block.value is not None and ("base64" in block.text or '"bytes"' in block.text):
+        text, files = _ENCODED_FILE.subn("", block.text)
+        return estimate_tokens(text) + files * _MEDIA
+    return estimate_tokens(block.text)
 
 
 class Estimator:
@@ -48,8 +62,7 @@ class Estimator:
             key = hash(block.text)
             size = self._sizes.get(key)
             if size is None:
-                media = block.kind == "image"
-                size = self._sizes[key] = _MEDIA if media else estimate_tokens(block.text)
+                size = self._sizes[key] = _block_tokens(block)
             if block.kind == "tool" and self._claude:
                 size, hidden = size + _TOOL_FRAMING, _HIDDEN_TOOL_PROMPT
             elif hidden and block.tier == "messages":

@@ -3,12 +3,15 @@
 import html
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from prefixlab.errors import UnknownModel
-from prefixlab.provider import Receipt
 from prefixlab.text import dollars, printable
 from prefixlab.views.picture import Picture
 from prefixlab.views.style import KINDS, MONO, card, monospace, paragraph, tinted
+
+if TYPE_CHECKING:  # the base install shows reports, and has no tokenizer
+    from prefixlab.provider import Receipt
 
 _BLOCKS_SHOWN = 24
 
@@ -33,7 +36,7 @@ def reuse_text(pieces: Sequence[str], reused: int) -> str:
     )
 
 
-def receipt_picture(receipt: Receipt, title: str = "", note: str = "") -> Picture:
+def receipt_picture(receipt: "Receipt", title: str = "", note: str = "") -> Picture:
     """The rendered prompt, block by block, with its markers."""
     usage, plan = receipt.usage, receipt.plan
     counts = [f"{getattr(usage, kind):,} {kind}" for kind in KINDS]
