@@ -7,6 +7,7 @@ dependencies:
   - pytorch-cpu=2.13
   - transformers=5.17
   - jupyterlab=4.6
+  - ipykernel=6
   - ipywidgets=8
   - anywidget
   - plotly=7

@@ -133,6 +133,7 @@ it became part of the second customer's prompt. You will fix this in the first e
 
 Our model runs on Hugging Face's `transformers` library. Here is the pattern with only that library,
 to take home: put any model's name in place of `model.folder`. `copy.deepcopy` prevents the leak.
+To save memory we load only four of the thirty layers; at home, leave that option out.
 """
 
 # %%
@@ -140,10 +141,12 @@ import copy
 import inspect
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache, logging
 
 tokenizer = AutoTokenizer.from_pretrained(model.folder)
-plain = AutoModelForCausalLM.from_pretrained(model.folder, dtype=torch.bfloat16)
+logging.set_verbosity_error()  # or it lists every weight that we left out
+options = {"dtype": torch.bfloat16, "num_hidden_layers": 4}
+plain = AutoModelForCausalLM.from_pretrained(model.folder, **options)
 # transformers 5.27 renamed this argument, and older versions silently ignore the new name.
 argument = "cache" if "cache" in inspect.signature(plain.forward).parameters else "past_key_values"
 
@@ -203,7 +206,7 @@ would, and give that model the old cache.
 """
 
 # %%
-plain = AutoModelForCausalLM.from_pretrained(model.folder, dtype=torch.bfloat16)
+plain = AutoModelForCausalLM.from_pretrained(model.folder, **options)
 torch.manual_seed(0)
 for name, weight in plain.named_parameters():
     if "v_proj" in name:  # the weights that make values

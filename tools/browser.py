@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import TimeoutError as BrowserTimeout
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -88,14 +89,30 @@ def wait_for_kernel(page: Page) -> None:
     page.locator(idle).wait_for(timeout=180_000)
 
 
+def start_run_all(page: Page) -> None:
+    """Run All does nothing if the kernel is not connected yet, so see that cells were queued."""
+    panel = page.locator(".jp-NotebookPanel:visible")
+    queued = panel.locator(".jp-CodeCell .jp-InputPrompt").last.filter(
+        has_text=re.compile(r"[*\d]")
+    )
+    for _ in range(10):
+        panel.locator(".jp-MarkdownCell").first.click()
+        menu(page, "Run", "Run All Cells")
+        with suppress(BrowserTimeout):
+            return queued.wait_for(state="attached", timeout=3000)
+
+
 def run_all(page: Page) -> None:
     """Run the notebook in front, and fail if a cell does."""
     wait_for_kernel(page)
     panel = page.locator(".jp-NotebookPanel:visible")
-    panel.locator(".jp-MarkdownCell").first.click()
-    menu(page, "Run", "Run All Cells")
-    done = panel.locator(".jp-CodeCell .jp-InputPrompt").last.filter(has_text=re.compile(r"\d"))
+    prompts = panel.locator(".jp-CodeCell .jp-InputPrompt")
+    done = prompts.last.filter(has_text=re.compile(r"\d"))
     errors = panel.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
-    done.or_(errors).first.wait_for(state="attached", timeout=240_000)
+    start_run_all(page)
+    try:
+        done.or_(errors).first.wait_for(state="attached", timeout=180_000)
+    except BrowserTimeout as error:
+        raise RuntimeError(f"Run All stalled at {prompts.all_text_contents()}") from error
     if errors.count():
         raise RuntimeError(errors.first.inner_text())

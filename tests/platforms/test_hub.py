@@ -83,7 +83,7 @@ def test_three_seats_run_the_tour_at_once(hub):
             browser.wait_for_kernel(page)
         started = time.monotonic()
         for page in pages:
-            browser.menu(page, "Run", "Run All Cells")
+            browser.start_run_all(page)
         for page in pages:
             expect(page.get_by_text("replace the ... in call_cost")).to_be_visible(timeout=300_000)
             expect(page.locator(".jupyter-widgets .gtitle")).to_contain_text(

@@ -11,7 +11,6 @@ import ipywidgets as widgets
 from prefixlab.errors import InputError
 from prefixlab.text import printable
 from prefixlab.views.picture import Picture, on_colab
-from prefixlab.views.style import PLOTLY_CONFIG
 
 View = Callable[..., Picture | Iterator[Picture]]
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
@@ -40,7 +39,6 @@ class Lab:
         self._status, self._html = widgets.HTML(), widgets.HTML()
         self._output = widgets.VBox([self._html])
         self._chart: Any = None
-        self._drawn: dict = {}
         self._lock = threading.RLock()
         self._quiet = False
         for control in controls.values():
@@ -97,11 +95,12 @@ class Lab:
             picture.html or f'<div style="{unseen}">{html.escape(picture.summary)}</div>'
         )
         if picture.figure and self._chart is None:
-            self._chart = _figure_widget(picture.figure)
+            from prefixlab.views.live_chart import LiveChart  # only these labs wait for plotly
+
+            self._chart = LiveChart(picture.figure)
             self._output.children = [self._html, self._chart]
         elif picture.figure:
-            _update(self._chart, self._drawn, picture.figure)
-        self._drawn = picture.figure or {}
+            self._chart.redraw(picture.figure)
         self._output.layout.visibility = "visible"
 
     def _ipython_display_(self) -> None:
@@ -113,36 +112,6 @@ class Lab:
         caption = "Run this cell for the live lab: " + " · ".join(filter(None, names))
         view = {"model_id": self.widget.model_id, "version_major": 2, "version_minor": 0}
         (self.picture or Picture(str(self.error))).publish({_WIDGET_TYPE: view}, caption)
-
-
-def _figure_widget(figure: dict) -> Any:
-    import plotly.graph_objects as go
-
-    chart = go.FigureWidget(figure["data"], figure["layout"] | {"template": {}})
-    chart._config = chart._config | PLOTLY_CONFIG
-    return chart
-
-
-def _update(chart: Any, old: dict, new: dict) -> None:
-    """Send only what changed. A view always gives the same traces, with the same fields."""
-    parts = zip(
-        [chart.layout, *chart.data],
-        [old["layout"], *old["data"]],
-        [new["layout"], *new["data"]],
-        strict=True,
-    )
-    with chart.batch_update():
-        for target, before, after in parts:
-            for path, value in _changes(before, after):
-                target[path] = value
-
-
-def _changes(old: dict, new: dict, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in new.items():
-        if isinstance(value, dict):
-            yield from _changes(old.get(key, {}), value, f"{prefix}{key}.")
-        elif value != old.get(key):
-            yield prefix + key, value
 
 
 def slider(name: str, value: float, low: float, high: float, step: float = 1) -> widgets.Widget:
