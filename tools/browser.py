@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 from playwright.sync_api import TimeoutError as BrowserTimeout
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -84,14 +84,19 @@ def close_lesson(page: Page, name: str) -> None:
         tab.locator(".lm-TabBar-tabCloseIcon").click()
 
 
+def _front_notebook(page: Page) -> Locator:
+    tab = page.locator("#jp-main-dock-panel .lm-TabBar-tab.jp-mod-current", has_text=".ipynb")
+    return page.locator(f"[id='{tab.get_attribute('data-id', timeout=180_000)}']")
+
+
 def wait_for_kernel(page: Page) -> None:
-    idle = '.jp-NotebookPanel:visible .jp-Notebook-ExecutionIndicator[data-status="idle"]'
-    page.locator(idle).wait_for(timeout=180_000)
+    idle = '.jp-Notebook-ExecutionIndicator[data-status="idle"]'
+    _front_notebook(page).locator(idle).wait_for(timeout=180_000)
 
 
 def start_run_all(page: Page) -> None:
     """Run All does nothing if the kernel is not connected yet, so see that cells were queued."""
-    panel = page.locator(".jp-NotebookPanel:visible")
+    panel = _front_notebook(page)
     queued = panel.locator(".jp-CodeCell .jp-InputPrompt").last.filter(
         has_text=re.compile(r"[*\d]")
     )
@@ -105,7 +110,7 @@ def start_run_all(page: Page) -> None:
 def run_all(page: Page) -> None:
     """Run the notebook in front, and fail if a cell does."""
     wait_for_kernel(page)
-    panel = page.locator(".jp-NotebookPanel:visible")
+    panel = _front_notebook(page)
     prompts = panel.locator(".jp-CodeCell .jp-InputPrompt")
     done = prompts.last.filter(has_text=re.compile(r"\d"))
     errors = panel.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
