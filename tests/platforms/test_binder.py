@@ -66,4 +66,4 @@ def test_the_conda_image_runs_offline_on_one_cpu(tmp_path, clone, sh, monkeypatc
         browser.open_lesson(page, "03_reuse")
         browser.run_all(page)
     print(f"Peak with lessons 00 and 03 open: {peak():.0f} MB")
-    assert 500 < peak() < 2147  # 2 GiB
+    assert 500 < peak() < 2147  # Binder's 2 GiB
