@@ -141,6 +141,13 @@ def test_other_causes_are_shown_too():
     ]
 
 
+def test_a_model_switch_comes_before_a_changed_prefix():
+    last = rows(claude("09:00 " + DOCUMENT), claude("09:05 " + DOCUMENT, model="claude-opus-5-5"))[
+        -1
+    ]
+    assert (last["cause"], last["other_causes"]) == ("setting_changed", ["prefix_changed"])
+
+
 def test_a_night_is_not_an_avoidable_miss():
     report = explain([{"time": t, "request": claude()} for t in (0, 50_000)])
     assert (report.requests[1].cause, report.problems) == ("expired", [])

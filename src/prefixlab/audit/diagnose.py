@@ -143,14 +143,15 @@ class Diagnosis:
         return min(self.shared + stranded, old.cached_tokens)
 
     def _settings(self, old: Earlier) -> Iterator[Cause]:
+        was, now = old.prompt, self.prompt
+        if (base_name(was.model), was.on_bedrock) != (base_name(now.model), now.on_bedrock):
+            if self._missed(could := self._repeated(old)):
+                yield Cause("setting_changed", could, "model", None, was.model, now.model)
+            return
         could = min(self.shared_blocks if self.plan.markers else self.shared, old.cached_tokens)
         if self.differs_at < old.cached_blocks and self.plan.markers:
             could = max((p.tokens for p in self.plan.writes if p.tokens <= could), default=0)
         if not self._missed(could):
-            return
-        was, now = old.prompt, self.prompt
-        if (base_name(was.model), was.on_bedrock) != (base_name(now.model), now.on_bedrock):
-            yield Cause("setting_changed", could, "model", None, was.model, now.model)
             return
         reached = max(
             TIERS.index(b.tier)
