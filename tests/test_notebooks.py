@@ -38,7 +38,7 @@ def test_notebook_is_built_from_its_lesson_and_reads_without_running(name):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("2324 read", "2325 read"), ("$1.07", "$1.08")], ids=["count", "cost"]
+    ("old", "new"), [("2324 read", "2325 read"), ("$1.08", "$1.09")], ids=["count", "cost"]
 )
 def test_nbval_notices_a_changed_figure(tmp_path, old, new):
     text = nbformat.writes(stored("08_ttl_and_timing"))
