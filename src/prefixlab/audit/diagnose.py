@@ -88,6 +88,12 @@ class Diagnosis:
         same = common_characters(self.related.blocks[at].text, text)
         return min(start + estimate_tokens(text[:same]), self.plan.ends[at].tokens)
 
+    @cached_property
+    def stranded(self) -> int:
+        """Tokens past the first difference that the related request had cached too."""
+        old, at = self.related, self.differs_at
+        return self._also_in(old.blocks[at : old.cached_blocks], at) if old else 0
+
     def _tokens_before(self, index: int) -> int:
         return self.plan.ends[index - 1].tokens if index else 0
 
@@ -107,8 +113,7 @@ class Diagnosis:
         if plan.rules.reports_writes and not plan.markers:
             yield Cause("no_breakpoint", self.shared if self._missed(self.shared) else 0)
             return
-        marked = plan.ends[max(plan.markers)].tokens if plan.markers else plan.total
-        facts = {"marked": marked, "model": self.prompt.model}
+        facts = {"marked": plan.marked, "model": self.prompt.model}
         yield Cause("below_minimum", self.shared, self._marker_path(), facts=facts)
 
     def _timing(self) -> Iterator[Cause]:
@@ -139,8 +144,7 @@ class Diagnosis:
 
     def _repeated(self, old: Earlier) -> int:
         """How much of what the related request cached is sent again, in any place."""
-        stranded = self._stranded(old.blocks[self.differs_at : old.cached_blocks], self.differs_at)
-        return min(self.shared + stranded, old.cached_tokens)
+        return min(self.shared + self.stranded, old.cached_tokens)
 
     def _settings(self, old: Earlier) -> Iterator[Cause]:
         was, now = old.prompt, self.prompt
@@ -166,11 +170,10 @@ class Diagnosis:
                     return
 
     def _content(self, old: Earlier) -> Iterator[Cause]:
-        plan, at = self.plan, self.differs_at
-        marked = plan.ends[max(plan.markers)].tokens if plan.markers else plan.total
+        plan, at, marked = self.plan, self.differs_at, self.plan.marked
         if plan.total - marked >= plan.rules.minimum and plan.writes:
             past = max(at, max(plan.markers) + 1)
-            repeats = max(self.shared - marked, 0) + self._stranded(old.blocks[at:], past)
+            repeats = max(self.shared - marked, 0) + self._also_in(old.blocks[at:], past)
             if repeats >= plan.rules.minimum:
                 could = min(self.shared, marked) + repeats
                 yield Cause("breakpoint_too_early", could, self._marker_path())
@@ -185,7 +188,7 @@ class Diagnosis:
         block = plan.blocks[at]
         in_last_message = block.message == plan.blocks[-1].message and block.tier == "messages"
         same_conversation = at > 0 and plan.blocks[at - 1].role in ("user", "assistant", "tool")
-        stranded = self._stranded(old.blocks[at : old.cached_blocks], at)
+        stranded = self.stranded
         # Different conversations share odd sentences by chance, so ask for much of the rest.
         rest_repeats = stranded > max(_NEGLIGIBLE, (old.cached_tokens - self.shared) // 4)
         if in_last_message:
@@ -204,7 +207,7 @@ class Diagnosis:
             cause.tokens = could
             yield cause
 
-    def _stranded(self, others: list[Block], start: int) -> int:
+    def _also_in(self, others: list[Block], start: int) -> int:
         """Tokens from block `start` on, past the shared ones, that also stand in `others`."""
         mine = [block.text for block in self.plan.blocks[start:]]
         theirs = [block.text for block in others]

@@ -98,8 +98,7 @@ class _Auditor:
         """Plan on estimated counts, letting reported usage settle which side of the minimum."""
         estimator = self._estimators[rules.style == "markers"]
         plan = make_plan(prompt, rules, estimator)
-        marked = plan.ends[max(plan.markers)].tokens if plan.markers else plan.total
-        minimum = rules.minimum
+        marked, minimum = plan.marked, rules.minimum
         if reported is None:
             if abs(marked - minimum) < _DOUBT * minimum and (plan.markers or rules.interval):
                 self._note("near_minimum", minimum=minimum, model=prompt.model)

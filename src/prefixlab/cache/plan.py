@@ -33,6 +33,11 @@ class Plan:
     writes: list[Point] = field(default_factory=list)
     explicit_cache: bool = False
 
+    @property
+    def marked(self) -> int:
+        """Tokens up to the last marker, or all of them when there is none."""
+        return self.ends[max(self.markers)].tokens if self.markers else self.total
+
     def run(self, engine: Engine, time: float, ready_after: float = 0.0) -> tuple[Usage, Outcome]:
         """Send it through the engine, and count the result as the provider would report it."""
         outcome = engine.request(

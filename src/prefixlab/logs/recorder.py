@@ -18,9 +18,7 @@ _CREDENTIALS = ("authorization_token", "authorization", "headers")  # of remote 
 _writing = threading.Lock()
 
 
-def record(
-    client: Client, path: str | os.PathLike[str], *, now: Callable[[], float] = time.time
-) -> Client:
+def record(client: Client, path: str | os.PathLike[str]) -> Client:
     """Start logging an `anthropic` or `openai` client's calls to `path`, and return the client.
 
     The log holds prompts and answers. It holds no header, key or query string.
@@ -37,7 +35,7 @@ def record(
     http._prefixlab_logs.add(file)
 
     def on_request(request: Any) -> None:
-        request.prefixlab_started = now()
+        request.prefixlab_started = time.time()
 
     def on_response(response: Any) -> None:
         request = response.request
@@ -46,7 +44,8 @@ def record(
             and api_at(request.url.path)
             and response.status_code in (200, 400)
         ):
-            _Tap(response, file, getattr(request, "prefixlab_started", now()), now())
+            now = time.time()
+            _Tap(response, file, getattr(request, "prefixlab_started", now), now)
 
     for event, hook in (("request", on_request), ("response", on_response)):
         http.event_hooks[event].append(_awaitable(hook) if hasattr(http, "aclose") else hook)

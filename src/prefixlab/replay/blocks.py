@@ -1,6 +1,6 @@
 """Hit rate against cache capacity, for a trace of block hashes in Mooncake's format."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from pathlib import Path
@@ -58,21 +58,17 @@ def replay_blocks(path: Path, capacity: int | None, progress: Progress) -> Curve
             )
         requests.append(request)
     requests.sort(key=lambda request: request.timestamp)
-    return hit_curve(requests, None if capacity is None else [capacity], warnings)
+    return Curve(len(requests), _hit_rates(requests, capacity), warnings)
 
 
-def hit_curve(
-    requests: Sequence[BlockRequest],
-    capacities: Iterable[int] | None = None,
-    warnings: Iterable[str] = (),
-) -> Curve:
+def _hit_rates(requests: Sequence[BlockRequest], capacity: int | None) -> dict[int, float]:
     """One pass serves every capacity: a block hits when few enough were used since it was.
 
     A test holds this equal to the engine's result at each capacity.
     """
     last_user: dict[int | str, int] = {}
     owned = _SuffixSums(len(requests))  # blocks by the request that used them last
-    runs = []  # blocks used since, first token, end token, block size
+    runs = []  # blocks used since, tokens, block size
     for number, request in enumerate(requests):
         ids, size, start, taken = request.hash_ids, request.block_size, 0, []
         known = takewhile(lambda user: user is not None, map(last_user.get, ids))
@@ -93,17 +89,15 @@ def hit_curve(
                 f"Request {number + 1} has a block hash that also follows another prefix. "
                 "Each hash must stand for its block and everything before it."
             )
-    if capacities is None:
-        capacities = _capacities(len(last_user))
+    capacities = _capacities(len(last_user)) if capacity is None else [capacity]
     total = sum(request.input_length for request in requests) or 1
-    rates = {
+    return {
         room: sum(
             min((room - newer) * size, tokens) for newer, tokens, size in runs if newer < room
         )
         / total
         for room in capacities
     }
-    return Curve(len(requests), rates, list(warnings))
 
 
 def _capacities(blocks: int) -> list[int]:

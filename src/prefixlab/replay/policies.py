@@ -40,9 +40,11 @@ def compare_policies(traffic: Traffic, progress: Progress = no_progress) -> Comp
     rows = _with_gaps_and_reads(_priced(rows, tiers))
     none = rows.select(pl.col("input").dot("input_price")).item() / 1e6
     policies = {"none": Policy(none, 0.0, len(rows))}
+    gaps = pl.concat([rows["gap"], rows["app_gap"]])
+    pauses = gaps.filter(gaps.is_finite()).unique().sort()
     for number, ttl in enumerate(rules[0].lifetimes):
         progress("Replaying", number / len(rules[0].lifetimes))
-        policies |= _policies_for(rows, ttl, rules[0])
+        policies |= _policies_for(rows, pauses, ttl, rules[0])
     notes = [*traffic.assumptions, f"Input dollars, at {price_source(day)}."]
     if rules[0].best_effort:
         notes.append("This cache is best effort, so real hit rates can be lower.")
@@ -58,13 +60,12 @@ def _route(routes: list[tuple[str, bool]], rules: list[Rules], index: int) -> in
 
 def _priced(rows: pl.DataFrame, tiers: list[dict]) -> pl.DataFrame:
     """Join each row to the prices of its model and tier."""
-    table = pl.DataFrame(tiers).with_row_index("tier")
     tier = pl.lit(0, pl.UInt32)
     for number, prices in enumerate(tiers):
         applies = (pl.col("model") == prices["model"]) & (pl.col("bedrock") == prices["bedrock"])
         long_enough = pl.col("input").clip(1) >= prices["above"]
         tier = pl.when(applies & long_enough).then(pl.lit(number, pl.UInt32)).otherwise(tier)
-    chosen = table.drop("tier", "model", "bedrock", "above")[rows.select(tier=tier)["tier"]]
+    chosen = pl.DataFrame(tiers).drop("model", "bedrock", "above")[rows.select(tier=tier)["tier"]]
     return rows.drop("model", "bedrock").hstack(chosen)
 
 
@@ -94,21 +95,22 @@ def _with_gaps_and_reads(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _policies_for(rows: pl.DataFrame, ttl: str, rules: Rules) -> Iterator[tuple[str, Policy]]:
+def _policies_for(
+    rows: pl.DataFrame, pauses: pl.Series, ttl: str, rules: Rules
+) -> Iterator[tuple[str, Policy]]:
     seconds = rules.lifetimes[ttl]
-    yield ttl, _policy(rows, ttl, seconds, 0, 0)
+    yield ttl, _policy(rows, pauses, ttl, seconds, 0, 0)
     if rules.can_prewarm:
         # For any limit, the longest safe interval sends the fewest pings and covers most.
         every = seconds - PING_MARGIN_S
         yield (
             f"{ttl}+ping",
-            _policy(rows, ttl, seconds, every, _best_limit(rows, ttl, seconds, every)),
+            _policy(rows, pauses, ttl, seconds, every, _best_limit(rows, ttl, seconds, every)),
         )
 
 
-def _longest_warm(gaps: pl.Series, seconds: float, every: float, limit: int) -> float:
-    """The longest of these gaps that the engine counts as a hit. Every shorter one is, too."""
-    pauses = gaps.filter(gaps.is_finite()).unique().sort()
+def _longest_warm(pauses: pl.Series, seconds: float, every: float, limit: int) -> float:
+    """The longest of these sorted pauses that the engine counts as a hit."""
 
     def misses(index: int) -> bool:
         return not simulate([0, pauses[index]], seconds, ping_every=every, max_pings=limit)[-1].hit
@@ -124,8 +126,10 @@ def _pings(every: float, limit: int) -> pl.Expr:
     )
 
 
-def _policy(rows: pl.DataFrame, ttl: str, seconds: float, every: float, limit: int) -> Policy:
-    warm = _longest_warm(pl.concat([rows["gap"], rows["app_gap"]]), seconds, every, limit)
+def _policy(
+    rows: pl.DataFrame, pauses: pl.Series, ttl: str, seconds: float, every: float, limit: int
+) -> Policy:
+    warm = _longest_warm(pauses, seconds, every, limit)
     held, read = pl.col("held"), pl.col("read")
     result = rows.with_columns(
         read=pl.max_horizontal(

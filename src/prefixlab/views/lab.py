@@ -114,9 +114,8 @@ class Lab:
         (self.picture or Picture(str(self.error))).publish({_WIDGET_TYPE: view}, caption)
 
 
-def slider(name: str, value: float, low: float, high: float, step: float = 1) -> widgets.Widget:
-    kind = widgets.IntSlider if isinstance(step, int) else widgets.FloatSlider
-    return kind(
+def slider(name: str, value: int, low: int, high: int, step: int = 1) -> widgets.Widget:
+    return widgets.IntSlider(
         value=value,
         min=low,
         max=high,
