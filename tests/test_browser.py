@@ -41,6 +41,13 @@ def test_lesson_00_in_jupyterlab(tmp_path):
         expect(title).to_contain_text("9 of 10 calls hit")  # while it is still being dragged
         page.mouse.up()
 
+        page.set_viewport_size({"width": 1280, "height": 800})
+        page.wait_for_timeout(1500)  # plotly redraws a moment after a resize
+        heights = [
+            chart.bounding_box()["height"] for chart in page.locator(".js-plotly-plot").all()
+        ]
+        assert len(heights) == 3 and min(heights) > 200
+
         browser.close_lesson(page, "00_tour")
         browser.open_lesson(page, "00_tour")
         expect(page.get_by_text("to start the lab")).to_have_count(2)

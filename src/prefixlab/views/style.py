@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 INK = "#1b1b1b"
 FONT = "system-ui, -apple-system, 'Segoe UI', sans-serif"
 MONO = "font:12.5px/1.55 ui-monospace,Menlo,Consolas,monospace"
-PLOTLY_CONFIG = {"displayModeBar": False, "responsive": True}
+# Not "responsive": with that, JupyterLab collapses a chart when the window's height changes.
+PLOTLY_CONFIG = {"displayModeBar": False}
 # For anything that is not a kind of token. All colours are from Okabe and Ito's safe palette.
 SERIES = ("#009E73", "#CC79A7", "#1b1b1b", "#D55E00")
 
