@@ -189,13 +189,10 @@ for precision in (torch.float32, torch.bfloat16):
     print(f"{precision}: one sum, forwards and backwards, differs by ~{drift[precision]:.6f}")
 assert drift[torch.bfloat16] > 1000 * drift[torch.float32]
 
-gap_16 = (warm_16 - cold_16).abs().max()
-print(f"Warm against cold logits: ~{gap:.6f} in 32 bits, ~{gap_16:.6f} in 16 bits")
-
 # %% [markdown]
 """
-> ⚠ **"Caching never changes the output" is true up to rounding.** If your machine happens to add in
-> the same order both times, you see a gap of 0. Otherwise the gap is far larger in 16 bits, and
+> ⚠ **"Caching never changes the output" is true up to rounding.** Any tiny gap between our warm
+> and cold logits came from this. In 16 bits the gap can be far larger, and
 > when two tokens are nearly tied it can change which one wins. Neither answer is the more correct,
 > but do not write a test that expects identical text.
 

@@ -5,7 +5,8 @@
 **35 minutes.** You will place cache markers with the official SDKs, and predict a request's `usage`
 before you send it. Providers' guides call a marker a *breakpoint*.
 
-This is the code you would send to the real service. Only the line that makes the client differs:
+These are the requests you would send to the real service; lines that mention `provider` only let us
+skip time and look inside. The one line to change is the one that makes the client:
 there it is `client = anthropic.Anthropic()`. Here the model name picks the rules and prices, and
 our small model's tokenizer does the counting, so real counts will differ somewhat. We only care
 about counts, so `generate=False` skips running the model.

@@ -72,7 +72,7 @@ lines(
     "A 5-minute write pays off at the first hit, a 1-hour write at the second",
     costs,
     "hits after the write",
-    "total cost",
+    "total cost, in uncached calls",
 )
 
 # %% [markdown]
@@ -127,7 +127,7 @@ assert max(ten_calls.values()) > 3 * min(ten_calls.values())
 bars(
     "Ten calls cost 10 with no cache; with one, it depends on the model",
     ten_calls,
-    "cost of ten calls",
+    "cost of ten calls, in uncached calls",
     "{:.2f}",
 )
 

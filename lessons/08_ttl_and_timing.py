@@ -186,8 +186,8 @@ lines(
         "with pings": {s: pause_cost(1800, s) for s in intervals},
         "no pings": {s: pause_cost(1800, 0) for s in intervals},
     },
-    "seconds between pings",
-    "cost of a 30-minute pause",
+    "seconds between pings, over a 30-minute pause",
+    "cost, in uncached calls",
 )
 
 # %% [markdown]

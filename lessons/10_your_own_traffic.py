@@ -131,7 +131,7 @@ lines(
 # %% [markdown]
 """
 Put those two numbers on your dashboard: hit rate, and cost per thousand calls. Unlike the total
-bill, neither moves when you merely get busier.
+bill, neither gets worse when you merely get busier.
 
 The report finds the same day, splits the jump into its factors, and ranks the causes by money.
 """
