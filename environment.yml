@@ -17,7 +17,8 @@ dependencies:
   - msgspec
   - psutil
   - rich
-  - typer
+  - click
+  - platformdirs
   - pip
   - pip:
       # conda-forge lacks genai-prices, and its SDKs predate the cache fields that we teach.

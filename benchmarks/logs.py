@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
-from benchmarks.timing import Row, alone, process, race, versus
+from benchmarks.timing import Row, alone, process, race, shown, versus
 from prefixlab.exercises import reference
 from prefixlab.samples import CATALOGUE, HANDBOOK
 from prefixlab.samples.agent import support_day
@@ -24,8 +24,9 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         for megabytes in (0.05, 20, 200):
             yield from _explain(Path(scratch), "agent", _agent, megabytes)
-        for megabytes in (20, 200):
-            yield from _explain(Path(scratch), "timestamp", _clock, megabytes)
+        for name, traffic in (("timestamp", _clock), ("retrieval", _retrieval)):
+            for megabytes in (20, 200):
+                yield from _explain(Path(scratch), name, traffic, megabytes)
         for size in (1000, 100_000, 1_000_000):
             time, memory = process(OURS, "replay", _csv(Path(scratch, "traffic.csv"), size))
             yield alone(f"`replay`, CSV of {size:,} rows", f"{time:.1f} s, {memory:.0f} MB")
@@ -72,6 +73,19 @@ def _clock() -> Traffic:
         )
 
 
+def _retrieval() -> Traffic:
+    """Healthy calls that each bring documents of their own, so little text repeats."""
+    draw, words = random.Random(0), (HANDBOOK + CATALOGUE).split()
+    system = [{"type": "text", "text": HANDBOOK, "cache_control": {"type": "ephemeral"}}]
+    for number in count():
+        found = [{"type": "text", "text": " ".join(draw.choices(words, k=500))} for _ in range(6)]
+        messages = [{"role": "user", "content": found}]
+        yield (
+            1_796_000_000 + number,
+            {"model": "claude-opus-5", "max_tokens": 9, "system": system, "messages": messages},
+        )
+
+
 def _explain(
     folder: Path, name: str, traffic: Callable[[], Traffic], megabytes: float
 ) -> Iterator[Row]:
@@ -103,6 +117,11 @@ def _explain(
     row = versus(f"`explain`, {megabytes:g} MB {name} log", times[0], "promptcachelint", times[1])
     row[1], row[2] = f"{row[1]}, {memory[OURS]:.0f} MB", f"{row[2]}, {memory[peer]:.0f} MB"
     yield [*row[:4], "3×, half the memory" * (megabytes > 1)]
+    if megabytes == 20:
+        first = run("env", f"PREFIXLAB_HOME={folder / name}", OURS, "explain", ours)
+        yield alone(
+            "The same, before its prices are saved", f"{shown(first)}, {memory['env']:.0f} MB"
+        )
 
 
 def _csv(path: Path, size: int) -> Path:

@@ -1,6 +1,5 @@
 """Time things fairly, and write the result as a table row."""
 
-import os
 import subprocess
 import time
 from collections.abc import Callable
@@ -24,11 +23,10 @@ def race(*runners: Callable[[], float], repeats: int = 5) -> list[float]:
 def process(*command: object) -> tuple[float, float]:
     """A whole process's seconds and peak megabytes. Linux only."""
     started = time.perf_counter()
-    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return time.perf_counter() - started, used.ru_maxrss / 1024
+    # GNU time, because a child of this process would report this one's memory as its least.
+    measured = ["/usr/bin/time", "--format=%M", *map(str, command)]
+    result = subprocess.run(measured, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return time.perf_counter() - started, int(result.stderr.split()[-1]) / 1024
 
 
 def shown(time: float) -> str:

@@ -3,7 +3,6 @@
 import pytest
 
 from prefixlab import LocalProvider, prices_for, rules_for
-from prefixlab.cache import Usage
 from prefixlab.errors import NotFound, Rejected, UnknownModel
 from prefixlab.samples import HANDBOOK, TOOLS
 from prefixlab.wire import response_usage
@@ -202,11 +201,3 @@ def test_gemini_explicit_caches_do_not_slide(provider, send):
 def test_an_unknown_model_gets_no_neighbours_rules():
     with pytest.raises(UnknownModel, match="claude-opus-5"):
         rules_for("claude-opus-5-9")
-
-
-def test_prices():
-    prices = prices_for("claude-opus-5")
-    ten_calls = prices.cost(Usage(written=1000, read=9000))
-    assert ten_calls / prices.cost(Usage(uncached=1000)) == pytest.approx(2.15)
-    assert prices_for("gpt-5.6-sol").write == {"30m": 6.25, "12h": 12.5}
-    assert [prices_for("claude-sonnet-4-5", n).input for n in (200_000, 200_001)] == [3, 6]

@@ -13,3 +13,8 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def encodable(text: str) -> str:
+    """Half an emoji (a lone surrogate) is not valid UTF-8, so a tokenizer or widget would raise."""
+    return text.encode("utf-8", "replace").decode()

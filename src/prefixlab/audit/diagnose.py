@@ -1,6 +1,6 @@
 """Work out why a request read less than it could have, from its body and the engine's state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,20 +18,20 @@ _NEGLIGIBLE = 24  # tokens
 class Earlier:
     """What later requests need to know about one that was sent."""
 
-    prompt: Prompt
-    blocks: list[Block]
+    prompt: Prompt  # for its model and settings
     cached_blocks: int
     cached_tokens: int
     time: float
     ttl: float
+    blocks: Sequence[Block] = ()  # loaded when a later request is compared with it
 
     @classmethod
     def of(cls, prompt: Prompt, plan: Plan, time: float) -> "Earlier":
         if not plan.writes:
-            return cls(prompt, plan.blocks, 0, 0, time, 0)
+            return cls(prompt, 0, 0, time, 0)
         blocks = max(plan.markers) + 1 if plan.markers else len(plan.blocks)
         ttl = max(point.ttl for point in plan.writes)
-        return cls(prompt, plan.blocks, blocks, plan.writes[-1].tokens, time, ttl)
+        return cls(prompt, blocks, plan.writes[-1].tokens, time, ttl)
 
 
 def entries_held(plan: Plan, engine: Engine, time: float) -> dict[str, tuple[int, float]]:
@@ -207,7 +207,7 @@ class Diagnosis:
             cause.tokens = could
             yield cause
 
-    def _also_in(self, others: list[Block], start: int) -> int:
+    def _also_in(self, others: Sequence[Block], start: int) -> int:
         """Tokens from block `start` on, past the shared ones, that also stand in `others`."""
         mine = [block.text for block in self.plan.blocks[start:]]
         theirs = [block.text for block in others]

@@ -1,5 +1,6 @@
 """Run a log through the engine, call by call, and explain each one."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from prefixlab.cost import prices_for
 from prefixlab.errors import InputError, Rejected, UnknownModel
 from prefixlab.logs import Call, Source, read_log
 from prefixlab.logs.files import Progress, no_progress
+from prefixlab.logs.store import BlockStore, block_store
 from prefixlab.tokens.estimate import Estimator
 
 _DOUBT = 0.2  # an estimate this near a minimum could be on either side of it
@@ -25,26 +27,29 @@ def explain(*sources: Source, predict: bool = False, progress: Progress = no_pro
     Sources are log files, folders, request bodies or log records. With `predict`, reported usage
     is set aside, and the counts are what the provider's rules lead one to expect.
     """
-    log = read_log(sources, progress)
-    auditor = _Auditor(predict)
-    findings = []
-    for number, call in enumerate(log.calls):
-        if not number % 128:
-            progress("Explaining", number / len(log.calls))
-        try:
-            findings.append(auditor.explain(call))
-        except RecursionError as error:
-            raise InputError(f"{call.origin} is nested too deeply to be a request.") from error
+    with block_store() as store:
+        log = read_log(sources, store, progress)
+        auditor = _Auditor(store, predict)
+        findings = []
+        for number, call in enumerate(log.calls):
+            if not number % 128:
+                progress("Explaining", number / len(log.calls))
+            try:
+                findings.append(auditor.explain(call))
+            except RecursionError as error:
+                raise InputError(f"{call.origin} is nested too deeply to be a request.") from error
     return Report(findings, list(auditor.notes), log.warnings)
 
 
 class _Auditor:
-    def __init__(self, predict: bool) -> None:
+    def __init__(self, store: BlockStore, predict: bool) -> None:
         self.notes: dict[str, None] = {}
-        self._predict = predict
+        self._store, self._predict = store, predict
         self._engine = Engine()
-        self._index = ContentIndex()
-        self._sent: list[tuple[Earlier, Finding]] = []
+        self._index = ContentIndex(
+            lambda number: [b.text for b in store.load(self._sent[number][1])]
+        )
+        self._sent: list[tuple[Earlier, Sequence[int], Finding]] = []  # the blocks are in the store
         self._history = UsageHistory()
         self._estimators = {claude: Estimator(claude=claude) for claude in (True, False)}
         self._rules: dict[tuple[str, bool, bool], Rules] = {}
@@ -59,7 +64,8 @@ class _Auditor:
             if call.refusal and not reported:
                 raise Rejected(call.refusal)
             if call.prompt:
-                self._from_request(finding, call, call.prompt, rules)
+                prompt = replace(call.prompt, blocks=self._store.load(call.places))
+                self._from_request(finding, call, prompt, rules)
         except Rejected as error:
             if not reported:  # where the provider answered, it did not refuse
                 finding.usage, finding.causes = Usage(), [Cause("rejected", facts={"why": error})]
@@ -129,8 +135,12 @@ class _Auditor:
         number = self._index.add(
             [block.text for block in plan.blocks], [end.key for end in plan.ends]
         )
-        related, finding.related = (None, None) if number is None else self._sent[number]
-        self._sent.append((Earlier.of(prompt, plan, time), finding))
+        related = None
+        if number is not None:
+            earlier, places, finding.related = self._sent[number]
+            related = replace(earlier, blocks=self._store.load(places))
+        places = call.places if plan.blocks is prompt.blocks else self._store.keep(plan.blocks)
+        self._sent.append((Earlier.of(call.prompt or prompt, plan, time), places, finding))
         minimum = min(plan.rules.minimum, rules.minimum / scale * (1 if reported else 1 - _DOUBT))
         diagnosis = Diagnosis(prompt, plan, time, read, held, related, self._index, minimum)
         causes = diagnosis.causes()

@@ -1,28 +1,37 @@
 """Find the earlier request that shares most content with this one, through an index."""
 
 import zlib
+from array import array
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import compress
 
 from prefixlab.tokens import shared_length
 
 _SENTENCES_KEPT = 24
 _SENTENCES_ASKED = 16  # fewer, so that an edit cannot push one out of the other text's sample
+_FEWEST_KEPT = 4
 _SHORT = 200  # characters; a shorter block is matched whole or not at all
 # A sentence ends at a full stop, a JSON quote or escape, or the last byte of "。".
 _ENDINGS = bytes.maketrans(b'."\\\x82', b"\n" * 4)
 _CANDIDATES = 4
 _NEXT_TO_NOTHING = 0.1
 
+_Sample = tuple[
+    Sequence[int], Sequence[float]
+]  # hashes of sentences, and the weights of those asked
+
 
 class ContentIndex:
     """Texts are matched whole, and new ones also by a sample of their sentences."""
 
-    def __init__(self) -> None:
-        self._texts: list[Sequence[str]] = []  # of each request
-        self._latest_with: dict[str | int, int] = {}  # text or sentence -> request number
+    def __init__(self, texts_of: Callable[[int], Sequence[str]]) -> None:
+        """It keeps only hashes, and gets an earlier request's texts from `texts_of` its number."""
+        self._texts_of = texts_of
+        self._lengths: list[int] = []  # how many texts each request has
+        self._latest_with: dict[int, int] = {}  # hash of a text or sentence -> request number
         self._ending_in: dict[Hashable, int] = {}  # a whole request's key -> its number
-        self._sampled: dict[str, dict[int, float]] = {}
+        self._sampled: dict[int, _Sample] = {}  # by hash of the text
 
     def add(self, texts: Sequence[str], keys: Sequence[Hashable]) -> int | None:
         """Index the next request, and return the number of its related one.
@@ -32,7 +41,7 @@ class ContentIndex:
         continued = next(
             (self._ending_in[key] for key in reversed(keys) if key in self._ending_in), None
         )
-        known = 0 if continued is None else len(self._texts[continued])
+        known = 0 if continued is None else self._lengths[continued]
         # The usual case, a next turn with only new text, needs no search.
         votes, sentences = self._votes(texts[known:])
         related = continued
@@ -40,25 +49,31 @@ class ContentIndex:
             votes += self._votes(texts[:known])[0]
             best = self._best(texts, votes)
             # A conversation's own previous turn beats another that merely says similar things.
-            if best is not None and shared_length(texts, self._texts[best]) >= known:
+            if best is not None and shared_length(texts, self._texts_of(best)) >= known:
                 related = best
-        number = len(self._texts)
-        self._latest_with.update(dict.fromkeys((*texts, *sentences), number))
+        number = len(self._lengths)
+        self._latest_with.update(dict.fromkeys((*map(hash, texts), *sentences), number))
         self._ending_in.update(dict.fromkeys(keys[-1:], number))
-        self._texts.append(texts)
+        self._lengths.append(len(texts))
         return related
 
     def _votes(self, texts: Sequence[str]) -> tuple[Counter[int], list[int]]:
         """Each text votes for the latest request that holds it. Also returns new texts' samples."""
         votes: Counter[int] = Counter()
         sentences: list[int] = []
+        new = []
         for text in texts:
-            if (holder := self._latest_with.get(text)) is not None:
+            if (holder := self._latest_with.get(hash(text))) is not None:
                 votes[holder] += len(text)
-                continue
-            for sentence, weight in self._sample(text).items():
-                sentences.append(sentence)
-                if (holder := self._latest_with.get(sentence)) is not None:
+            elif len(text) >= _SHORT:
+                new.append(text)
+        characters = sum(map(len, new))
+        for text in new:
+            hashes, weights = self._sample(text)
+            # The index grows by about one sample a request, however many texts that brings.
+            sentences += hashes[: max(_SENTENCES_KEPT * len(text) // characters, _FEWEST_KEPT)]
+            for holder, weight in zip(map(self._latest_with.get, hashes), weights, strict=False):
+                if holder is not None:
                     votes[holder] += int(weight)
         return votes, sentences
 
@@ -66,9 +81,9 @@ class ContentIndex:
         if not votes:
             return None
         # Only the latest holder of a text gets its vote, so score the likeliest ones in full.
-        likeliest = votes.most_common(_CANDIDATES)
-        score, best = max((self.overlap(texts, self._texts[n]), n) for n, _ in likeliest)
-        smaller = min(sum(map(len, texts)), sum(map(len, self._texts[best])))
+        likeliest = {n: self._texts_of(n) for n, _ in votes.most_common(_CANDIDATES)}
+        score, best = max((self.overlap(texts, theirs), n) for n, theirs in likeliest.items())
+        smaller = min(sum(map(len, texts)), sum(map(len, likeliest[best])))
         return best if score >= _NEXT_TO_NOTHING * smaller else None
 
     def overlap(self, texts: Iterable[str], others: Iterable[str]) -> float:
@@ -76,26 +91,27 @@ class ContentIndex:
         mine, theirs = set(texts), set(others)
         score = float(sum(map(len, mine & theirs)))
         if only_mine := [text for text in mine - theirs if len(text) >= _SHORT]:
-            known = {sentence for text in theirs - mine for sentence in self._sample(text)}
+            known = set[int]().union(*(self._sample(text)[0] for text in theirs - mine))
             for text in only_mine if known else ():
-                score += sum(w for sentence, w in self._sample(text).items() if sentence in known)
+                sentences, weights = self._sample(text)
+                score += sum(compress(weights, map(known.__contains__, sentences)))
         return round(score)
 
-    def _sample(self, text: str) -> dict[int, float]:
+    def _sample(self, text: str) -> _Sample:
         """The sentences with the lowest hashes, each weighted by the share it stands for."""
         if len(text) < _SHORT:
-            return {}
-        if text not in self._sampled:
+            return (), ()
+        if hash(text) not in self._sampled:
             data = text.encode(errors="replace").translate(_ENDINGS, b" \t\r")
-            sizes: dict[int, float] = {}
-            for sentence in set(data.split(b"\n")):
-                size = len(sentence)
-                if size > _SHORT:  # one change should not hide a long sentence
-                    sizes[zlib.crc32(sentence[:80])] = sizes[zlib.crc32(sentence[-80:])] = size / 2
-                elif size > 8:
-                    sizes[zlib.crc32(sentence)] = size
+            sentences = set(data.split(b"\n"))
+            sizes: dict[int, float] = {
+                zlib.crc32(s): len(s) for s in sentences if 8 < len(s) <= _SHORT
+            }
+            for long in [s for s in sentences if len(s) > _SHORT]:  # one change should not hide it
+                sizes[zlib.crc32(long[:80])] = sizes[zlib.crc32(long[-80:])] = len(long) / 2
             lowest = sorted(sizes)[:_SENTENCES_KEPT]
-            asked = {key: sizes[key] for key in lowest[:_SENTENCES_ASKED]}
-            scale = len(text) / (sum(asked.values()) or 1)
-            self._sampled[text] = {key: asked.get(key, 0) * scale for key in lowest}
-        return self._sampled[text]
+            asked = [sizes[key] for key in lowest[:_SENTENCES_ASKED]]
+            scale = len(text) / (sum(asked) or 1)
+            weights = [size * scale for size in asked]
+            self._sampled[hash(text)] = array("I", lowest), array("d", weights)
+        return self._sampled[hash(text)]

@@ -2,21 +2,16 @@
 
 import sys
 
-import typer
+import click
 
 from prefixlab.cli import analysis, course
 from prefixlab.errors import InputError, SetupError
 from prefixlab.text import printable
 
-app = typer.Typer(
+app = click.Group(
     help="Prompt caching, from the tensors to the bill.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    commands=[analysis.explain, analysis.replay, course.lab, course.fetch, course.doctor],
 )
-for command in (analysis.explain, analysis.replay, course.lab, course.fetch, course.doctor):
-    app.command()(command)
 
 
 def main() -> None:

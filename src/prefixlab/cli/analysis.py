@@ -6,24 +6,24 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from prefixlab.text import printable
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, alone on stdout.")
 _WARNINGS_SHOWN = 10
 
 
-def explain(
-    logs: Annotated[list[Path], typer.Argument(help="Logs, folders of logs, or request files.")],
-    as_json: Json = False,
-    predict: Annotated[
-        bool, typer.Option("--predict", help="Set reported usage aside and go by the rules.")
-    ] = False,
-) -> None:
-    """Say why the cache missed, what that cost, and how to fix it."""
+@click.command(short_help="Say why the cache missed, and what that cost.")
+@click.argument("logs", nargs=-1, required=True, type=Path)
+@_json_option
+@click.option("--predict", is_flag=True, help="Set reported usage aside and go by the rules.")
+def explain(logs: Sequence[Path], as_json: bool, predict: bool) -> None:
+    """Say why the cache missed, what that cost, and how to fix it.
+
+    LOGS are logs, folders of logs, or request files.
+    """
     from prefixlab.audit import explain
 
     with _progress_bar() as progress:
@@ -35,16 +35,19 @@ def explain(
         print(report, *[report.price_note] * (report.totals["cost"] is not None), sep="\n")
 
 
+@click.command()
+@click.argument("file", type=Path)
+@click.option("--model", help="Use this model for every request.")
+@click.option("--prefix-tokens", type=int, help="Tokens all requests share.")
+@click.option("--capacity", type=int, help="Cache size for a trace, in blocks.")
+@_json_option
 def replay(
-    file: Annotated[
-        Path, typer.Argument(help="A CSV with a time column, a log, or a block trace.")
-    ],
-    model: Annotated[str | None, typer.Option(help="Use this model for every request.")] = None,
-    prefix_tokens: Annotated[int | None, typer.Option(help="Tokens all requests share.")] = None,
-    capacity: Annotated[int | None, typer.Option(help="Cache size for a trace, in blocks.")] = None,
-    as_json: Json = False,
+    file: Path, model: str | None, prefix_tokens: int | None, capacity: int | None, as_json: bool
 ) -> None:
-    """Say which TTL to use for your traffic, and whether to ping."""
+    """Say which TTL to use for your traffic, and whether to ping.
+
+    FILE is a CSV with a time column, a log, or a block trace.
+    """
     from prefixlab.replay import replay_traffic
 
     with _progress_bar() as progress:

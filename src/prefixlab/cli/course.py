@@ -1,20 +1,18 @@
 """`prefixlab lab`, `prefixlab fetch` and `prefixlab doctor`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 
-def lab(
-    folder: Annotated[Path, typer.Argument(help="Where your copy lives.")] = Path("my-course"),
-    browser: Annotated[bool, typer.Option(help="Open a browser.")] = True,
-    port: Annotated[int, typer.Option(help="The first port to try.")] = 8888,
-    copy_only: Annotated[
-        bool, typer.Option("--copy-only", help="Do not start JupyterLab.")
-    ] = False,
-) -> None:
-    """Copy the lessons to a folder of your own, and open the first in JupyterLab."""
+@click.command(short_help="Open your own copy of the lessons in JupyterLab.")
+@click.argument("folder", type=Path, default="my-course")
+@click.option("--browser/--no-browser", default=True, help="Open a browser.")
+@click.option("--port", default=8888, show_default=True, help="The first port to try.")
+@click.option("--copy-only", is_flag=True, help="Do not start JupyterLab.")
+def lab(folder: Path, browser: bool, port: int, copy_only: bool) -> None:
+    """Copy the lessons to FOLDER (default my-course), and open the first in JupyterLab."""
     from prefixlab.course.files import copy_lessons
     from prefixlab.course.launch import fetch_model, open_lab
 
@@ -22,20 +20,22 @@ def lab(
         print(line)
     if not copy_only:
         fetch_model()
-        raise typer.Exit(open_lab(folder, port=port, browser=browser))
+        sys.exit(open_lab(folder, port=port, browser=browser))
 
 
-def fetch(
-    folder: Annotated[
-        Path | None, typer.Argument(help="Also copy it here, to use offline.")
-    ] = None,
-) -> None:
-    """Download the local model."""
+@click.command()
+@click.argument("folder", type=Path, required=False)
+def fetch(folder: Path | None) -> None:
+    """Download the local model.
+
+    With FOLDER, also copy it there, to use offline.
+    """
     from prefixlab.course.launch import fetch_model
 
     print(f"The model is ready in {fetch_model(folder)}")
 
 
+@click.command(short_help="Check that this machine can run the course.")
 def doctor() -> None:
     """Check that this machine can run the course, and say how to fix what cannot."""
     from prefixlab.course.doctor import checks
@@ -44,4 +44,4 @@ def doctor() -> None:
     for found, fix in checks():
         print(f"FAIL  {found}\n      Fix: {fix}" if fix else f"ok    {found}")
         healthy &= not fix
-    raise typer.Exit(0 if healthy else 1)
+    sys.exit(0 if healthy else 1)

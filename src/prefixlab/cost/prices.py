@@ -1,16 +1,16 @@
-"""Dollar prices, from the offline data in the genai-prices package."""
+"""What a model charges for each kind of token."""
 
 import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from prefixlab.cache import Usage, base_name, generic_rules, rules_for
+from prefixlab.cost.price_list import list_version, listed_rates
 from prefixlab.errors import UnknownModel
 
 PRICE_DATE = date(2027, 1, 2)  # the lessons use this day's prices, so that their figures hold
@@ -65,15 +65,17 @@ def price_tiers(
         rules = generic_rules()
     on_aws = bedrock or "anthropic." in model
     provider = "aws" if on_aws else _PRICE_PROVIDERS.get(rules.provider, rules.provider)
-    listed = _listed_prices(model, provider, on)
+    listed = listed_rates(model, provider, on)
     # An unknown Claude still has the two lifetimes that the price list names.
-    lifetimes = ("5m", "1h") if rules.assumed and listed["1h"] else tuple(rules.lifetimes)
+    lifetimes = ("5m", "1h") if rules.assumed and "1h" in listed else tuple(rules.lifetimes)
     storage = _extra_prices()["storage"]["by_model"] if rules.explicit_caches else {}
     fee = next((fee for name, fee in storage.items() if fnmatchcase(base_name(model), name)), 0.0)
     multiples = _extra_prices()["write_multiple"]["by_ttl"]
 
     def tier(above: int) -> Prices:
-        at = {name: _in_tier(price, above) for name, price in listed.items() if price is not None}
+        at = {
+            name: by_size[max(n for n in by_size if n <= above)] for name, by_size in listed.items()
+        }
         charges_writes = rules.reports_writes or rules.assumed
         write = at.get("write", at["input"]) if charges_writes else at["input"]
         writes = {
@@ -82,41 +84,12 @@ def price_tiers(
         }
         return Prices(at["input"], at.get("read", at["input"]), writes, at.get("output", 0.0), fee)
 
-    starts = {0, *(step.start for price in listed.values() for step in getattr(price, "tiers", ()))}
+    starts = {start for by_size in listed.values() for start in by_size}
     return tuple((above, tier(above)) for above in sorted(starts))
 
 
 def price_source(on: date = PRICE_DATE) -> str:
-    import genai_prices
-
-    return f"list prices on {on}, from genai-prices {genai_prices.__version__}"
-
-
-def _listed_prices(model: str, provider: str | None, on: date) -> dict[str, Any]:
-    import genai_prices  # takes 0.15 s, which `--help` and block traces need not wait for
-
-    for name in (model.rpartition("/")[2], base_name(model)):
-        with suppress(LookupError):
-            listed = genai_prices.calc_price(
-                genai_prices.Usage(),
-                f"global.anthropic.{name}" if provider == "aws" and "." not in name else name,
-                provider_id=provider,
-                genai_request_timestamp=datetime.combine(on, time(), UTC),
-            ).model_price
-            if listed.input_mtok is not None:
-                return {
-                    "input": listed.input_mtok,
-                    "read": listed.cache_read_mtok,
-                    "write": listed.cache_write_mtok,
-                    "1h": listed.cache_write_1h_mtok,
-                    "output": listed.output_mtok,
-                }
-    raise UnknownModel(f"No prices are known for the model {model[:100]!r}.")
-
-
-def _in_tier(price: Any, above: int) -> float:
-    reached = [step.price for step in getattr(price, "tiers", ()) if step.start <= above]
-    return float(reached[-1] if reached else getattr(price, "base", price))
+    return f"list prices on {on}, from genai-prices {list_version()}"
 
 
 @cache

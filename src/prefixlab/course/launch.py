@@ -13,7 +13,7 @@ INSTALL_COURSE = 'In the prefixlab folder, run: pip install ".[course]"'
 
 
 def fetch_model(copy_to: Path | None = None) -> Path:
-    _require("torch", "transformers", "platformdirs", "joblib")
+    _require("torch", "transformers", "joblib")
     name = model_name()
     if copy_to or not (model_folder(name) / FLOAT32_FILE).exists():
         # In a process of its own, so that torch's memory is not held while JupyterLab runs.

@@ -2,17 +2,18 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from prefixlab.cache import Block, Prompt, Usage
+from prefixlab.cache import Prompt, Usage
 from prefixlab.errors import InputError, Rejected
 from prefixlab.logs.files import Progress, holds_json, json_values, log_files, no_progress
 from prefixlab.logs.names import CONVERSATION_NAMES, MODEL_NAMES, TIME_NAMES, in_seconds, plain_name
+from prefixlab.logs.store import BlockStore
 from prefixlab.wire import parse_request, parse_usage, response_usage
 from prefixlab.wire.common import Json
 from prefixlab.wire.usage import INPUT_FIELDS
@@ -25,7 +26,8 @@ class Call:
     origin: str  # file and line
     time: float | None
     model: str
-    prompt: Prompt | None = None
+    prompt: Prompt | None = None  # without its blocks, which are in the store at `places`
+    places: Sequence[int] = ()
     usage: Usage | None = None  # as the provider reported it
     first_token_s: float = 0.0
     conversation: str = ""  # where the log names one
@@ -38,9 +40,9 @@ class Log:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_log(source: Source, progress: Progress = no_progress) -> Log:
+def read_log(source: Source, store: BlockStore, progress: Progress = no_progress) -> Log:
     """`source` is a file, a folder, a record or request body, or a list of these."""
-    reader = _Reader(progress)
+    reader = _Reader(store, progress)
     reader.add(source)
     log = reader.log
     if not log.calls:
@@ -57,10 +59,10 @@ def read_log(source: Source, progress: Progress = no_progress) -> Log:
 
 
 class _Reader:
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, store: BlockStore, progress: Progress) -> None:
         self.log = Log()
         self._progress = progress
-        self._blocks: dict[tuple, Block] = {}  # a log repeats most blocks; keep each once
+        self._store = store
         self._responses: dict[str, Call] = {}
         self._codex_models: dict[str, str] = {}
         self._codex_totals: dict[str, Any] = {}
@@ -157,9 +159,7 @@ class _Reader:
         if not (
             prompt.cached_content or body.get("previous_response_id") or body.get("conversation")
         ):
-            keep = self._blocks.setdefault
-            prompt.blocks = [keep((b.text, b.path, b.role, b.marker), b) for b in prompt.blocks]
-            call.prompt = prompt
+            call.prompt, call.places, prompt.blocks = prompt, self._store.keep(prompt.blocks), []
         return call
 
     def _from_claude_code(self, record: Json, file: str, origin: str) -> Call | None:

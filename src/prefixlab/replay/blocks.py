@@ -17,7 +17,7 @@ _CURVE_POINTS = 14
 class BlockRequest(msgspec.Struct, gc=False):
     input_length: Annotated[int, msgspec.Meta(ge=0)]
     hash_ids: list[int | str]  # each stands for its block and all before it
-    timestamp: float = 0
+    timestamp: Annotated[float, msgspec.Meta(ge=-1e19, le=1e19)] = 0  # NaN would spoil the sort
     block_size: Annotated[int, msgspec.Meta(gt=0)] = 512
 
 

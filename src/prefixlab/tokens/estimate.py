@@ -1,6 +1,7 @@
 """Estimate token counts with no tokenizer, for logs of models whose tokenizer is not public."""
 
 import re
+import string
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -24,18 +25,17 @@ def _weight(byte: int) -> int:
 
 
 _WEIGHTS = bytes(map(_weight, range(256)))
-_LETTER = b"a".translate(_WEIGHTS)
+_LETTERS = string.ascii_lowercase.encode()
 
 
-def _weights(text: str) -> tuple[bytes, bytes]:
-    data = text.encode("utf-8", "surrogatepass")
-    return data, data.translate(_WEIGHTS)
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 def estimate_tokens(text: str) -> int:
-    weights = _weights(text)[1]
-    others = weights.translate(None, _LETTER)  # most bytes are letters: count those in bulk
-    return -(-(sum(others) + (len(weights) - len(others)) * _LETTER[0]) // _UNIT)
+    data = _bytes(text)
+    others = data.translate(_WEIGHTS, _LETTERS)  # most bytes are letters: count those in bulk
+    return -(-(sum(others) + (len(data) - len(others)) * _WEIGHTS[_LETTERS[0]]) // _UNIT)
 
 
 def _block_tokens(block: Block) -> int:
@@ -74,8 +74,8 @@ class Estimator:
         text = blocks[index].text
         key = hash((text, *cuts))
         if key not in self._pieces:
-            data, weights = _weights(text)
-            running = list(accumulate(weights))
+            data = _bytes(text)
+            running = list(accumulate(data.translate(_WEIGHTS)))
             edges = [0, *(bisect_right(running, cut * _UNIT) for cut in cuts), len(data)]
             self._pieces[key] = [hash(data[start:end]) for start, end in pairwise(edges)]
         return self._pieces[key]

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from prefixlab.errors import SetupError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -19,8 +21,6 @@ def model_name(name: str | os.PathLike[str] | None = None) -> str:
 
 
 def cache_home() -> Path:
-    from platformdirs import user_cache_path
-
     return Path(os.environ.get("PREFIXLAB_HOME") or user_cache_path("prefixlab"))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import tokenizers
 
+from prefixlab.text import encodable
 from prefixlab.tokens.files import download, model_name
 
 
@@ -29,19 +30,14 @@ class Tokenizer:
 
     def pieces(self, text: str) -> list[str]:
         """Each token's text. A character of several tokens is shown on the first of them."""
-        pieces, shown, text = [], 0, _valid(text)
+        pieces, shown, text = [], 0, encodable(text)
         for (_, end), run in groupby(self._encoding(text).offsets):
             pieces += [text[shown:end]] + [""] * (len(list(run)) - 1)
             shown = max(shown, end)
         return pieces
 
     def _encoding(self, text: str) -> tokenizers.Encoding:
-        return self._inner.encode(_valid(text), add_special_tokens=False)
-
-
-def _valid(text: str) -> str:
-    """Half an emoji (a lone surrogate) is not valid UTF-8, and the tokenizer would raise."""
-    return text.encode("utf-8", "replace").decode()
+        return self._inner.encode(encodable(text), add_special_tokens=False)
 
 
 def load_tokenizer(name: str | os.PathLike[str] | None = None) -> Tokenizer:

@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from prefixlab.errors import InputError
-from prefixlab.text import printable
+from prefixlab.text import encodable, printable
 from prefixlab.views.picture import Picture, on_colab
 
 View = Callable[..., Picture | Iterator[Picture]]
@@ -171,4 +171,4 @@ def within(text: str, characters: int, what: str = "prompt") -> str:
         raise InputError(
             f"This lab takes a {what} of up to {characters:,} characters; this has {len(text):,}."
         )
-    return text.encode("utf-8", "replace").decode()
+    return encodable(text)
