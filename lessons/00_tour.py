@@ -6,21 +6,25 @@
 out the bill. There is no theory yet; the next lessons explain everything you see here.
 
 Run each cell with Shift+Enter. Where you see **Predict**, make a guess before you read on, since
-the next cell gives it away. A wrong guess is the quickest way to learn.
+the next cell gives it away. Each `assert` states what we claim, and would stop the cell if that were
+false.
 
 Our example, all through the course, is the support assistant of a bicycle shop. Every request
 starts with the shop's handbook and ends with a customer's question.
 """
 
 # %%
+import textwrap
+
 from prefixlab import LocalProvider, load_model, prices_for
+from prefixlab.cost import price_source
 from prefixlab.exercises import check
 from prefixlab.samples import HANDBOOK
 from prefixlab.views import bars, labs, token_bars
 
 provider = LocalProvider()  # loads the model, which takes a few seconds
 client = provider.anthropic()
-print(HANDBOOK[:300], "...")
+print(textwrap.fill(HANDBOOK, 90, max_lines=4))
 
 # %% [markdown] tags=["workshop"]
 """
@@ -31,8 +35,8 @@ print(HANDBOOK[:300], "...")
 small model running in this notebook, so do not expect much wisdom.
 
 A model reads text in pieces called **tokens**, each about three quarters of a word. The start of a
-prompt is its **prefix**. The `cache_control` line below is a **marker**: it asks the provider to
-keep its work on the prefix up to that point.
+prompt is its **prefix**. The `cache_control` below is a **marker**: it asks the **provider**, the
+service that runs the model, to keep its work on the prefix up to that point.
 """
 
 
@@ -44,7 +48,7 @@ def ask(system, question):
         system=[{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}],
         messages=[{"role": "user", "content": question}],
     )
-    receipt = provider.receipt(reply)  # a look behind the counter, which real providers do not give
+    receipt = provider.receipt(reply)  # what really ran; real providers do not tell you
     print(f"{receipt.computed} tokens computed, first token after ~{receipt.first_token_s:.2f} s")
     print(reply.content[0].text)
     return receipt
@@ -72,7 +76,7 @@ hit
 
 # %% [markdown]
 """
-That is a **hit**: the same answer, much sooner. Providers sort every input token into one of three
+That is a **hit**: the cache was **warm**, and the same answer came much sooner. Providers sort every input token into one of three
 kinds, and we use the same colours for them throughout:
 
 - **read** (blue): found in the cache, and not computed;
@@ -133,23 +137,21 @@ no cache at all?
 
 # %%
 prices = prices_for("claude-opus-5")
-print(
-    f"Per million tokens: uncached ${prices.input}, written ${prices.write['5m']}, read ${prices.read}"
-)
+print(f"Dollars per million tokens, at {price_source()}:")
+print(f"uncached {prices.input}, written {prices.write['5m']}, read {prices.read}")
 bill = {
     "no cache": 10 * prices.cost_without_cache(moved.usage),
     "cache, time on top": 10 * a_minute_later.cost,
     "cache, time at the end": a_minute_later.cost + 9 * moved.cost,  # one write, then nine reads
 }
 assert bill["cache, time on top"] > bill["no cache"] > 3 * bill["cache, time at the end"]
-bars(
-    "A cache that always misses costs more than no cache", bill, "dollars for ten calls", "${:.4f}"
-)
+bars("A cache that always misses costs more than none", bill, "dollars for ten calls", "${:.4f}")
 
 # %% [markdown]
 """
-These are cents, because our handbook is short. A coding agent sends some 25,000 tokens on its first
-call, and may make thousands of calls a day. The proportions stay the same.
+These are cents, because our handbook is short. The proportions hold at any size, and real prompts
+are far longer: a coding agent's *first* call is typically about 25,000 tokens (the median in
+[kv-cache-tester](https://github.com/callanjfox/kv-cache-tester)'s traces, as of January 2027).
 """
 
 # %% [markdown] tags=["workshop"]

@@ -32,10 +32,9 @@ turns them back.
 # %%
 sentence = "Fixing a puncture costs 12 dollars."
 print(model.encode(sentence))
-token_strip(
-    "A token is a word, part of a word, a digit or a space",
-    model.tokenizer.pieces(sentence),
-)
+pieces = model.tokenizer.pieces(sentence)
+assert len(pieces) > len(sentence.split())
+token_strip("A token is a word, part of a word, a digit or a space", pieces)
 
 # %% [markdown]
 """
@@ -126,7 +125,7 @@ for name in ("miss", "hit"):
     decoded = model.tokens_computed - before - answer.computed
     print(f"{name}: prefill computed {answer.computed} in ~{answer.first_token_s:.2f} s, ", end="")
     print(f"then {decoded} decode passes of ~{min(answer.decode_s) * 1000:.0f} ms")
-    assert decoded == 7
+    assert decoded == 7 and answer.reused + answer.computed == len(prompt)
 
 # %% [markdown]
 """
@@ -141,15 +140,15 @@ computes one token, the prompt's last, because it needs that token's logits.)
 
 This section is a detour into hardware; you can skip to the lab.
 
-Prefill handled hundreds of tokens in the time that decode needs for a few dozen. To see why, we
-measure two limits of your machine: how fast it multiplies, and how fast it fetches from memory. We
-time one big table of the model's weights, the one that makes the logits. With 256 tokens at once,
-the time is all arithmetic. With one token, it is all fetching.
+A pass has two jobs. It **fetches** the weights from memory, once, however many tokens there are. And
+it does **arithmetic** with them, again for each token. We time both on the model's largest table of
+weights, the one that makes the logits.
+
+**Predict.** Do 256 tokens take 256 times as long as one?
 """
 
 # %%
 table = model.network.get_output_embeddings()
-size = table.weight.numel()  # how many weights it has
 
 
 def multiply(tokens):
@@ -157,47 +156,53 @@ def multiply(tokens):
     return min(seconds(lambda: float(table(rows)[0, 0])) for _ in range(5))
 
 
-flops = 2 * size * 256 / multiply(256)  # a multiply and an add, for each weight and token
-bandwidth = 4 * size / multiply(1)  # 4 bytes a weight
-print(f"~{flops / 1e9:.0f} billion operations a second (GFLOP/s), ~{bandwidth / 1e9:.0f} GB/s")
+one, many = multiply(1), multiply(256)
+print(f"One token takes ~{one * 1000:.1f} ms, and 256 take ~{many / one:.0f} times as long.")
 
 # %% [markdown]
 """
-A pass fetches every weight once (4 bytes), and does 2 operations with it for each token. So a pass
-can go no faster than the slower of the two limits. That ceiling is called a **roofline**.
+Far less. With one token, the processor mostly waits for the weights to arrive. With 256, they share
+that one fetch, and the time is mostly arithmetic. So the two timings measure the two limits of your
+machine.
+"""
+
+# %%
+size = table.weight.numel()  # how many weights the table has
+bytes_a_second = 4 * size / one  # each weight is 4 bytes
+operations_a_second = 2 * size * 256 / many  # a multiply and an add, for each weight and token
+print(f"Fetching: ~{bytes_a_second / 1e9:.0f} GB/s")
+print(f"Arithmetic: ~{operations_a_second / 1e9:.0f} billion operations a second (GFLOP/s)")
+
+# %% [markdown]
+"""
+A pass through the whole model takes at least as long as the slower of its two jobs. That puts a
+ceiling on tokens per second. Its shape, a slope and then a flat roof, gives it the name
+**roofline**. The two dots are the decode step and the prefill that you timed above.
 """
 
 # %%
 weights = model.network.num_parameters()
-weights_per_token = (
-    weights - size
-)  # only the last token needs logits, so the others skip that table
 
 
 def fastest_pass(tokens):
-    return max(4 * weights / bandwidth, 2 * weights_per_token * tokens / flops)
+    fetching = 4 * weights / bytes_a_second
+    # Only the last token needs logits, so we leave that table out of the arithmetic.
+    arithmetic = 2 * (weights - size) * tokens / operations_a_second
+    return max(fetching, arithmetic)
 
 
-roof = {2**power: 2**power / fastest_pass(2**power) for power in range(11)}
-lines(
-    "Memory caps decode (the slope), and arithmetic caps prefill (the flat roof)",
-    {
-        "this machine's ceiling": roof,
-        "decode": {1: 1 / step_s[16]},
-        "prefill": {512: 512 / prefill_s[512]},
-    },
-    "tokens in one pass",
-    "tokens per second",
-    log="xy",
-    measured=True,
-)
+speeds = {
+    "this machine's ceiling": {2**n: 2**n / fastest_pass(2**n) for n in range(11)},
+    "decode": {1: 1 / step_s[16]},
+    "prefill": {512: 512 / prefill_s[512]},
+}
+title = "Fetching limits decode (the slope), and arithmetic limits prefill (the flat roof)"
+lines(title, speeds, "tokens in one pass", "tokens per second", log="xy", measured=True)
 
 # %%
-floor = fastest_pass(1)
-print(
-    f"A decode step takes ~{step_s[16] * 1000:.0f} ms. Fetching the weights explains ~{floor * 1000:.0f} ms."
-)
-print(f"The other ~{max(1 - floor / step_s[16], 0):.0%} is mostly Python and framework overhead.")
+step_ms, fetch_ms = step_s[16] * 1000, fastest_pass(1) * 1000
+print(f"A decode step takes ~{step_ms:.0f} ms. Fetching the weights explains ~{fetch_ms:.0f} ms.")
+print(f"The other ~{max(1 - fetch_ms / step_ms, 0):.0%} is mostly Python and framework overhead.")
 
 # %% [markdown]
 """
@@ -284,7 +289,7 @@ def request_seconds(prompt, cached, answer):
 
 - Prefill reads the prompt in one pass. Decode makes the answer, one token per pass.
 - A cache shortens prefill only, so it helps most with long prompts and short answers.
-- Prefill is limited by arithmetic, and decode by memory traffic.
+- Prefill is limited by arithmetic, and decode by fetching the weights from memory.
 - You still send the whole prompt every time.
 
 Next: [02 · Inside the KV cache](02_inside_the_kv_cache.ipynb).

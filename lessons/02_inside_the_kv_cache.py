@@ -64,9 +64,8 @@ future = torch.ones_like(scores, dtype=torch.bool).triu(1)  # True above the dia
 shares = scores.masked_fill(future, -torch.inf).softmax(-1)
 
 assert torch.allclose(shares @ V, layer.output[0], atol=1e-4)  # the model's own result
-heat_map(
-    "Each token looks only at itself and earlier tokens", shares, pieces, "key", "query", pieces
-)
+title = "Each token looks only at itself and earlier tokens"
+heat_map(title, shares, pieces, "key", "query", pieces)
 
 # %% [markdown]
 """
@@ -139,24 +138,22 @@ print(f"The handbook: {len(HANDBOOK) / 1e3:.1f} kB of text, {kv.nbytes / 1e6:.1f
 # %% [markdown]
 """
 **Predict.** Llama 3.1 70B has 80 layers, 8 KV heads of 128 numbers, and 2 bytes a number. How big
-is the KV of one 100,000-token prompt?
+is the KV of one 100,000-token prompt? (The shape is from
+[Meta's list of models](https://github.com/meta-llama/llama-models/blob/main/models/sku_list.py), read in January 2027.)
 """
 
 # %%
 sizes = {f"{heads} KV heads": 2 * 80 * heads * 128 * 2 * 100_000 / 1e9 for heads in (8, 64)}
 assert [round(size) for size in sizes.values()] == [33, 262]
-bars(
-    "One long prompt takes 33 GB, and would take 262 GB without shared heads",
-    sizes,
-    "GB",
-    "{:.0f} GB",
-)
+title = "One long prompt takes 33 GB, and would take 262 GB without shared heads"
+bars(title, sizes, "GB", "{:.0f} GB")
 
 # %% [markdown]
 """
 That model has 64 query heads. Letting them share 8 KV heads is called **grouped-query attention**
 (GQA), and this saving is its purpose. Even so, one customer's prompt fills a good part of an 80 GB
-GPU. This is why providers charge extra for a write, and why entries expire.
+GPU. Keeping an entry has a real cost, which is a reason for providers to charge extra for a write
+and to let entries expire.
 
 ## Load it or recompute it?
 
@@ -180,12 +177,8 @@ assert torch.equal(loaded[0], kv.keys)
 # %%
 ways = {"recompute": recompute_s, "copy in memory": memory_s, "load from a file": file_s}
 ways["a 2 GB/s SSD, by arithmetic"] = kv.nbytes / 2e9
-bars(
-    "Loading the handbook's KV beats recomputing it",
-    {k: s * 1000 for k, s in ways.items()},
-    "ms",
-    "~{:.0f} ms",
-)
+milliseconds = {way: 1000 * seconds for way, seconds in ways.items()}
+bars("Loading the handbook's KV beats recomputing it", milliseconds, "ms", "~{:.0f} ms")
 
 # %% [markdown]
 """
@@ -195,7 +188,7 @@ data centre the race is closer, and a slow disk can lose it.
 
 ## Lab: a memory calculator
 
-Llama 2 7B has no shared heads. Compare it with Llama 3.1 8B, and even with 70B. Then see how long a
+Llama 2 7B has [no shared heads](https://github.com/meta-llama/llama/blob/main/MODEL_CARD.md) (July 2023). Compare it with Llama 3.1 8B, and even with 70B. Then see how long a
 prompt each could keep in 10 GB.
 """
 

@@ -18,8 +18,8 @@ model = load_model()
 """
 ## Keep the prefix
 
-Prefill the handbook once, and keep its KV. For each question, start from a copy of it. A request
-that starts this way is **warm**.
+Prefill the handbook once, and keep its KV. For each question, start from a copy of it. Such a request
+is warm, and one that starts from nothing is cold.
 """
 
 # %%
@@ -69,6 +69,7 @@ computed = {"no cache": sum(prompt_sizes), "cache": prompt_sizes[-1]}  # with it
 for name, tokens in computed.items():
     wait = tokens * cold.first_token_s / cold.computed
     print(f"20 laps, {name}: {tokens:,} tokens of prefill, at least ~{wait:.0f} s on this machine")
+assert computed["no cache"] > 12 * computed["cache"]
 
 # %% [markdown]
 """
@@ -106,6 +107,7 @@ Copying 27 MB for every question looks wasteful. Here is a version that does not
 
 # %%
 shared = stored.copy()
+assert round(stored.nbytes / 1e6) == 27
 
 
 def ask_carelessly(question):
@@ -117,11 +119,11 @@ def ask_carelessly(question):
     return model.decode(reply).split("\n")[0]
 
 
+# %%
 ask_carelessly("My lock code is 7391. When is the shop open?")
 leak = ask_carelessly("What is my lock code?")
-print(
-    f"The second customer is told:{leak}\nThe cache grew from {len(stored)} to {len(shared)} tokens."
-)
+print(f"The second customer is told:{leak}")
+print(f"The cache grew from {len(stored)} to {len(shared)} tokens.")
 assert "7391" in model.decode(shared.tokens)
 
 # %% [markdown]
@@ -153,9 +155,8 @@ argument = "cache" if "cache" in inspect.signature(plain.forward).parameters els
 
 @torch.no_grad()
 def last_logits(tokens, cache):
-    return (
-        plain(torch.tensor([tokens]), logits_to_keep=1, **{argument: cache}).logits[0, -1].float()
-    )
+    output = plain(torch.tensor([tokens]), logits_to_keep=1, **{argument: cache})
+    return output.logits[0, -1].float()
 
 
 # %%

@@ -27,9 +27,9 @@ distance between the two versions: 0 is identical, and 1 is as large as the numb
 """
 
 # %%
-france = "The capital of France is a large and very old city on a river. Its name is"
-italy = france.replace("France", "Italy")
-pieces, edit = model.tokenizer.pieces(italy), 3  # " Italy" is at position 3, counting from 0
+red = "We sold a red bike this morning, to a man with a dog. The colour of the bike was"
+green = red.replace("red", "green")
+pieces, edit = model.tokenizer.pieces(green), 3  # " green" is at position 3, counting from 0
 
 
 def kv_of(text, **options):
@@ -38,18 +38,17 @@ def kv_of(text, **options):
     return kv
 
 
-difference = kv_of(france).difference(kv_of(italy))
+difference = kv_of(red).difference(kv_of(green))
 changed = difference > 1e-4
 assert not changed[:, :edit].any() and changed[1:, edit:].all()
-heat_map(
-    "Nothing changes before the edit; everything changes after it", difference, pieces, "", "layer"
-)
+title = "Nothing changes before the edit; everything changes after it"
+heat_map(title, difference, pieces, "", "layer")
 
 # %% [markdown]
 """
-The words after "Italy" are the same words, but each has looked back at "Italy" and taken some of it
-in. A token's KV describes *that token after everything before it*. White means identical,
-and any green means changed.
+White means identical, and any shade means changed. The words after "green" are the same words, but
+each has looked back at "green" and taken some of it in. A token's KV describes *that token after
+everything before it*.
 """
 
 # %% [markdown]
@@ -61,7 +60,7 @@ of swapping one?
 """
 
 # %%
-old, swapped, inserted = kv_of(france), kv_of(italy), kv_of(france.replace("France", "old France"))
+old, swapped, inserted = kv_of(red), kv_of(green), kv_of(red.replace("red", "big red"))
 for name, kv, shift in (("swap", swapped, 0), ("insertion", inserted, 1)):
     later = slice(edit + 1 + shift, None)  # the same words, wherever they now stand
     keys = torch.allclose(old.keys[0, :, edit + 1 :], kv.keys[0, :, later], atol=1e-4)
@@ -81,11 +80,11 @@ for name, kv, shift in (("swap", swapped, 0), ("insertion", inserted, 1)):
 """
 ## Two ways to cheat
 
-The differences are small, so perhaps we can ignore them. First cheat: answer the Italy prompt from
-the France cache. Second cheat: patch in the right KV for the one edited position, and keep the
+The differences are small, so perhaps we can ignore them. First cheat: answer the green prompt from
+the red prompt's cache, which is now **stale**. Second cheat: patch in the right KV for the one edited position, and keep the
 rest.
 
-**Predict.** Paris or Rome, for each? And will patching also turn a brother into a sister?
+**Predict.** Red or green, for each? And will patching also turn a brother into a sister?
 """
 
 
@@ -98,23 +97,23 @@ def three_ways(old, new, edit):
     for name, kv in caches.items():
         kv.truncate(len(kv) - 1)  # run the last token again, to get the scores of the next one
         logits[name] = model.forward(model.encode(new)[-1:], kv)
-    words = [model.decode([scores.argmax()]) for scores in logits.values()]
-    print(f"{new} ...\n ", dict(zip(logits, words, strict=True)))
-    print(
-        f"  the patched logits are off by up to ~{(logits['honest'] - logits['patched']).abs().max():.1f}"
-    )
-    return words
+    words = {name: model.decode([scores.argmax()]).strip() for name, scores in logits.items()}
+    error = (logits["honest"] - logits["patched"]).abs().max()
+    print(f"{new} ...\n  {words}\n  the patched logits are off by up to ~{error:.1f}")
+    assert error > 0.1  # rounding alone would be about 0.0001
+    return list(words.values())
 
 
 # %%
+assert three_ways(red, green, edit=3) == ["green", "red", "green"]
+
 brother = "My brother bought a bike yesterday, and today"
-assert three_ways(france, italy, edit=3) == [" Rome", " Paris", " Rome"]
-assert three_ways(brother, brother.replace("brother", "sister"), edit=1) == [" she", " he", " he"]
+assert three_ways(brother, brother.replace("brother", "sister"), edit=1) == ["she", "he", "he"]
 
 # %% [markdown]
 """
-The stale cache answers the *old* prompt. Patching gets Rome by luck: the logits are off by far more
-than rounding, because the later words still remember France. With the sister the luck runs out, and
+The stale cache answers the *old* prompt. Patching gets green by luck: the logits are off by far more
+than rounding, because the later words still remember red. With the sister the luck runs out, and
 nothing warns you. That is why providers refuse to reuse anything after the first change.
 """
 
@@ -127,11 +126,10 @@ lift the mask, so that every token sees every other.
 """
 
 # %%
-unmasked = kv_of(france, causal=False).difference(kv_of(italy, causal=False))
+unmasked = kv_of(red, causal=False).difference(kv_of(green, causal=False))
 assert (unmasked[1:, :edit] > 1e-4).all()
-heat_map(
-    "Without the causal mask, the edit changes earlier positions too", unmasked, pieces, "", "layer"
-)
+title = "Without the causal mask, the edit changes earlier positions too"
+heat_map(title, unmasked, pieces, "", "layer")
 
 # %% [markdown]
 """
@@ -139,11 +137,11 @@ Now nothing could be reused. Prefix caching works because these models read stri
 
 ## The same text is not always the same tokens
 
-**Predict.** `"Hello wor"` is the start of `"Hello world"`. Are its *tokens* the start of the other's?
+**Predict.** `"The work"` is the start of `"The workshop"`. Are its *tokens* the start of the other's?
 """
 
 # %%
-for start, whole in (("Hello wor", "Hello world"), ("Answer: ", "Answer: yes")):
+for start, whole in (("The work", "The workshop"), ("Answer: ", "Answer: yes")):
     print(model.tokenizer.pieces(start), "but", model.tokenizer.pieces(whole))
     assert model.encode(whole)[: len(model.encode(start))] != model.encode(start)
 
@@ -157,14 +155,14 @@ prompts yourself, cut at the end of a line or a message, and tokenize each part 
 """
 ## Lab: your own edits
 
-The new prompt has "hill" for "river", near the end. Change it back, and only add words at the end.
+The new prompt has "cat" for "dog". Change it back, and only add words at the end.
 Then try an edit near the start, a second space between two words, and a capital letter.
 
 Everything you find comes down to one rule: **stable first, changing last.**
 """
 
 # %%
-labs.edit_lab(model, france, france.replace("river", "hill"))
+labs.edit_lab(model, red, red.replace("dog", "cat"))
 
 # %% [markdown]
 """

@@ -31,7 +31,7 @@ its blocks are found. Is that a good thing?
 
 # %%
 store, size = {}, 2
-for text in ("My sister likes tea", "My brother bought a bike yesterday, and today"):
+for text in ("My sister likes cycling", "My brother bought a bike yesterday, and today"):
     tokens, kv = model.encode(text), model.new_kv()
     model.forward(tokens, kv)
     for start in range(0, len(tokens) - 1, size):
@@ -71,8 +71,8 @@ def prefix_hashes(tokens, size, salt=""):
     return hashes
 
 
-sister = prefix_hashes(model.encode("Last week my sister bought a bike"), 2)
-brother = prefix_hashes(model.encode("Last week my brother bought a bike"), 2)
+sister = prefix_hashes(model.encode("Last week my sister bought a red bike"), 2)
+brother = prefix_hashes(model.encode("Last week my brother bought a red bike"), 2)
 matches = [a == b for a, b in zip(sister, brother, strict=True)]
 print(matches)
 assert matches[0] and not any(matches[1:])
@@ -89,17 +89,14 @@ are lost?
 """
 
 # %%
-one, other = (model.encode(HANDBOOK)[:500] + model.encode(q * 40) for q in ("Why? ", "How? "))
-shared, lost = 500, {}
+start = model.encode(HANDBOOK)[:500]
+one, other = start + model.encode("Why? " * 40), start + model.encode("How? " * 40)
+lost = {}
 for size in (16, 64, 128):
     blocks = len(set(prefix_hashes(one, size)) & set(prefix_hashes(other, size)))
-    lost[f"blocks of {size}: {blocks} lookups"] = shared - blocks * size
-    assert shared - blocks * size == shared % size
-bars(
-    f"Larger blocks mean fewer lookups, but lose more of the {shared} shared tokens",
-    lost,
-    "tokens lost",
-)
+    lost[f"blocks of {size}: {blocks} lookups"] = 500 - blocks * size
+    assert 500 - blocks * size == 500 % size
+bars("Larger blocks mean fewer lookups, but lose more of the 500 tokens", lost, "tokens lost")
 
 # %% [markdown]
 """
@@ -113,7 +110,8 @@ the last goes first, since a block is useless without the ones before it.
 one yourself below. A `Point` is a prefix hash and the length that it stands for. A request is a
 time (always 0 here), the points to look up, and the points to store: here, all of them for both.
 
-Now 40 apps share it, some much busier than others.
+Now 40 apps share it, some much busier than others. The share of their input tokens that are read
+is the **hit rate**.
 """
 
 # %%
@@ -134,23 +132,19 @@ def hit_rate(capacity):
 
 
 # %%
-curve = {capacity: hit_rate(capacity) for capacity in (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)}
+capacities = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
+curve = {capacity: hit_rate(capacity) for capacity in capacities}
 assert list(curve.values()) == sorted(curve.values()) and curve[5000] < 80
-lines(
-    "More memory helps, until all that repeats is kept",
-    {"hit rate": curve},
-    "capacity, blocks",
-    "% of tokens read",
-    log="x",
-)
+title = "More memory helps, until all that repeats is kept"
+lines(title, {"hit rate": curve}, "capacity, blocks", "% of tokens read", log="x")
 
 # %% [markdown]
 """
-The share of input tokens that are read is the **hit rate**. It cannot pass 80% here, because a
-fifth of each prompt is new.
+It cannot pass 80% here, because a fifth of each prompt is new.
 
-Nothing in this cache expires. The open-source server vLLM works like this: a block stays until
-its room is needed. A TTL is a provider's *policy* on top, and so is refusing to cache a prompt
+Nothing in this cache expires. The open-source server vLLM
+[works like this](https://docs.vllm.ai/en/latest/design/prefix_caching/) (as of January 2027): a block
+stays until its room is needed. A TTL is a provider's *policy* on top, and so is refusing to cache a prompt
 under some minimum length.
 
 ## Lab: grow the tree
@@ -210,36 +204,29 @@ and prices; our small model does the work, and its tokenizer does the counting.
 """
 
 # %%
-assert not set(prefix_hashes(tokens, 4, salt="shop")) & set(
-    prefix_hashes(tokens, 4, salt="stranger")
-)
+shop, stranger = (prefix_hashes(tokens, 4, salt=name) for name in ("shop", "stranger"))
+assert not set(shop) & set(stranger)
 
 provider = LocalProvider()
 system = [{"type": "text", "text": HANDBOOK, "cache_control": {"type": "ephemeral"}}]
-waits, reads = {}, []
-for who, workspace in (
-    ("the shop", "shop"),
-    ("a stranger", "stranger"),
-    ("another user of the shop's app", "shop"),
-):
-    provider.anthropic(workspace=workspace).messages.create(
-        model="claude-opus-5",
-        max_tokens=1,
-        system=system,
-        messages=[{"role": "user", "content": "Hi"}],
-    )
-    receipt = provider.receipt()
-    waits[f"{who}: {receipt.usage.read} read"] = receipt.first_token_s
-    reads.append(receipt.usage.read > 0)
+
+
+def send_handbook(workspace):
+    client, hello = provider.anthropic(workspace=workspace), [{"role": "user", "content": "Hi"}]
+    client.messages.create(model="claude-opus-5", max_tokens=1, system=system, messages=hello)
+    return provider.receipt()
+
 
 # %%
-assert reads == [False, False, True]
-bars(
-    "Timing tells a stranger nothing, but your own users share one cache",
-    waits,
-    "seconds to first token",
-    "~{:.2f} s",
-)
+receipts = {
+    "the shop": send_handbook("shop"),
+    "a stranger": send_handbook("stranger"),
+    "another user of the shop's app": send_handbook("shop"),
+}
+assert [receipt.usage.read > 0 for receipt in receipts.values()] == [False, False, True]
+waits = {f"{who}: {r.usage.read} read": r.first_token_s for who, r in receipts.items()}
+title = "Timing tells a stranger nothing, but your own users share one cache"
+bars(title, waits, "seconds to first token", "~{:.2f} s")
 
 # %% [markdown]
 """

@@ -50,9 +50,10 @@ def user(*blocks):
 """
 ## One line
 
-A request is a list of **content blocks**: a tool, a piece of text, an image. Anthropic
-caches nothing until you ask. The simplest way to
-ask is `cache_control` at the top level of the request, which puts a marker on its last block.
+A request is a list of **content blocks**: a tool, a piece of text, an image. These can be any
+length, unlike the fixed blocks of tokens inside a server.
+
+Anthropic caches nothing until you ask. The simplest way to ask is `cache_control` at the top level of the request, which puts a marker on its last block.
 """
 
 # %%
@@ -72,20 +73,19 @@ The marker moves forward with the conversation. For a chat or an agent, this one
 you need.
 
 **Predict.** Now three *different* customers each ask one question, with the same line. They share
-the whole handbook. How much do the second and third read?
+the whole handbook. How much do the second and third read? Then we try again with the marker on the
+handbook.
 """
 
 # %%
 empty_cache()
 calls = {}
-for question in QUESTIONS[:3]:
-    calls[f"marker last: {question}"] = send(
-        [user(text(question))], system=HANDBOOK, cache_control=MARKER
-    )
-for question in QUESTIONS[:3]:
-    calls[f"marker on handbook: {question}"] = send(
-        [user(text(question))], system=[text(HANDBOOK, True)]
-    )
+for number, question in enumerate(QUESTIONS[:3], 1):
+    usage = send([user(text(question))], system=HANDBOOK, cache_control=MARKER)
+    calls[f"marker on the question, customer {number}"] = usage
+for number, question in enumerate(QUESTIONS[:3], 1):
+    usage = send([user(text(question))], system=[text(HANDBOOK, marked=True)])
+    calls[f"marker on the handbook, customer {number}"] = usage
 
 assert [usage.read > 0 for usage in calls.values()] == [False, False, False, False, True, True]
 token_bars("A marker on the changing block writes every time and never reads", calls)
@@ -106,21 +106,32 @@ provider.receipt()
 ## Tools, then system, then messages
 
 Whatever order you write the arguments in, the provider lays them out in that order. You may use up
-to four markers. We put one at the end of each part, and change one thing at a time.
+to four markers. We put one at the end of each part.
 
-Some changes are to settings, not text: `tool_choice` says whether the model may call tools,
-`thinking` whether it reasons before it answers, and an output schema fixes the JSON it must write.
+The shop's four tools alone are too short to cache, so we add one that holds the catalogue.
+"""
+
+# %%
+catalogue = {"name": "catalogue", "description": CATALOGUE, "input_schema": {"type": "object"}}
+tools = [*TOOLS, catalogue | {"cache_control": MARKER}]
+chat = user(text("I have a question about my bike. " * 50, marked=True))
+base = {"tools": tools, "system": [text(HANDBOOK, marked=True)], "messages": [chat]}
+
+empty_cache()
+send(**base)
+tools_end, system_end, messages_end = (end.tokens for end in provider.receipt().plan.writes)
+print(f"Markers at tokens {tools_end} (tools), {system_end} (system) and {messages_end} (messages)")
+
+# %% [markdown]
+"""
+Now we change one thing at a time. Some changes are to settings, not text: `tool_choice` says whether
+the model may call tools, `thinking` whether it reasons before it answers, and an output schema fixes
+the JSON it must write.
 
 **Predict.** Which changes lose everything? Do the settings lose anything?
 """
 
 # %%
-tools = [
-    *TOOLS,
-    TOOLS[1] | {"name": "catalogue", "description": CATALOGUE, "cache_control": MARKER},
-]
-chat = user(text("I have a question about my bike. " * 50, True))
-base = {"tools": tools, "system": [text(HANDBOOK, True)], "messages": [chat]}
 photo = {"type": "image", "source": {"type": "url", "url": "https://example.com/bike.png"}}
 schema = {"type": "object", "properties": {}, "additionalProperties": False}
 changes = {
@@ -138,11 +149,6 @@ changes = {
 # %%
 empty_cache()
 send(**base)
-tools_end, system_end, messages_end = (end.tokens for end in provider.receipt().plan.writes)
-print(
-    f"The tools end at token {tools_end}, the system prompt at {system_end}, the message at {messages_end}."
-)
-
 after = {name: send(**base | change) for name, change in changes.items()}
 expected = [messages_end] + [system_end] * 4 + [tools_end] * 2 + [0] * 2
 assert [usage.read for usage in after.values()] == expected
@@ -168,12 +174,12 @@ a message with the role `system`, instead of editing the one at the top.
 empty_cache()
 so_far = [*history, user(text("Thanks!"))]
 send(so_far, system=HANDBOOK, cache_control=MARKER)
+
 rule = "From now on, answer in French."
+appended = [*so_far, {"role": "system", "content": rule}]
 ways = {
     "edit the top": send(so_far, system=HANDBOOK + rule, cache_control=MARKER),
-    "append": send(
-        [*so_far, {"role": "system", "content": rule}], system=HANDBOOK, cache_control=MARKER
-    ),
+    "append": send(appended, system=HANDBOOK, cache_control=MARKER),
 }
 assert ways["edit the top"].read == 0 and ways["append"].hit_rate > 0.95
 token_bars("Appending a rule keeps the whole conversation cached", ways)
@@ -228,7 +234,7 @@ TTLs in one request, but the one-hour markers must come first. Lesson 08 is abou
 ## The silent minimum
 
 A prefix under the model's minimum length is not cached, and nothing tells you. Minimums run from
-512 to 4,096 tokens, and documents have been wrong about them. So measure: send a prompt twice, and
+512 to 4,096 tokens (January 2027), and documents have been wrong about them. So measure: send a prompt twice, and
 see whether the second call reads. Then halve the range until you have the answer.
 
 **Predict.** Our handbook caches on `claude-opus-5`. Will it on the smaller `claude-haiku-4-5`?
@@ -276,11 +282,9 @@ def second_call(model, **on_document):
     for question in QUESTIONS[:2]:
         parts = [text(HANDBOOK + CATALOGUE) | on_document, text(question)]
         usage = gpt.chat.completions.create(model=model, messages=[user(*parts)]).usage
-    read, written = (
-        usage.prompt_tokens_details.cached_tokens,
-        usage.prompt_tokens_details.cache_write_tokens,
-    )
-    return Usage(usage.prompt_tokens - read - written, written, read)
+    read = usage.prompt_tokens_details.cached_tokens
+    written = usage.prompt_tokens_details.cache_write_tokens
+    return Usage(uncached=usage.prompt_tokens - read - written, written=written, read=read)
 
 
 # %%

@@ -17,9 +17,9 @@ from prefixlab.exercises import check
 from prefixlab.views import bars, labs, lines
 
 prices = prices_for("claude-opus-5")
-w, w_hour, r = (
-    price / prices.input for price in (prices.write["5m"], prices.write["1h"], prices.read)
-)
+w = prices.write["5m"] / prices.input
+w_hour = prices.write["1h"] / prices.input
+r = prices.read / prices.input
 print(f"claude-opus-5: ${prices.input} per million input tokens ({price_source()})")
 print(f"write {w}x for 5 minutes, {w_hour}x for 1 hour; read {r}x")
 
@@ -63,17 +63,13 @@ Not quite: more than half of that bill is the one write.
 # %%
 assert formula(2, w) < 2  # 1.35
 assert formula(2, w_hour) > 2 and formula(3, w_hour) < 3  # 2.1, then 2.2
-costs = {"no cache": {hits: hits + 1 for hits in range(5)}}
-costs |= {
-    name: {hits: formula(hits + 1, x) for hits in range(5)}
-    for name, x in (("5 minutes", w), ("1 hour", w_hour))
+costs = {
+    "no cache": {hits: hits + 1 for hits in range(5)},
+    "5 minutes": {hits: formula(hits + 1, w) for hits in range(5)},
+    "1 hour": {hits: formula(hits + 1, w_hour) for hits in range(5)},
 }
-lines(
-    "A 5-minute write pays off at the first hit, a 1-hour write at the second",
-    costs,
-    "hits after the write",
-    "total cost, in uncached calls",
-)
+title = "A 5-minute write pays off at the first hit, a 1-hour write at the second"
+lines(title, costs, "hits after the write", "total cost, in uncached calls")
 
 # %% [markdown]
 """
@@ -90,14 +86,10 @@ average. Set that equal to 1, and solve:
 for name, write in (("5 minutes", w), ("1 hour", w_hour)):
     share = (write - 1) / (write - r)
     hits = round(share * 1000)
-    traffic = [
-        *range(1000 - hits),
-        *[0] * hits,
-    ]  # all different, then the first one again and again
-    print(
-        f"{name}: break-even at {share:.1%} hits; simulated, 1,000 such calls cost {simulated(traffic, write):.0f}"
-    )
-    assert abs(simulated(traffic, write) - 1000) < 1
+    # Prefixes that are all different, and then the first one again and again.
+    cost = simulated(list(range(1000 - hits)) + [0] * hits, write)
+    print(f"{name}: break-even at {share:.1%} hits; simulated, 1,000 such calls cost {cost:.0f}")
+    assert abs(cost - 1000) < 1
 
 assert simulated(range(1000), w) == 1250  # a prefix that always changes costs a quarter more
 
@@ -110,26 +102,17 @@ assert simulated(range(1000), w) == 1250  # a prefix that always changes costs a
 """
 
 # %%
+models = ["gpt-4o", "gpt-4.1", "gpt-5.6-sol", "gemini-2.5-flash"]
+models += ["claude-opus-5", "claude-opus-5-5", "claude-fable-5-1"]
 ten_calls = {}
-for name in (
-    "gpt-4o",
-    "gpt-4.1",
-    "gpt-5.6-sol",
-    "gemini-2.5-flash",
-    "claude-opus-5",
-    "claude-opus-5-5",
-    "claude-fable-5-1",
-):
+for name in models:
     listed = prices_for(name)
     write, read = min(listed.write.values()) / listed.input, listed.read / listed.input
     ten_calls[f"{name} (w {write:g}, r {read:g})"] = write + 9 * read
+
 assert max(ten_calls.values()) > 3 * min(ten_calls.values())
-bars(
-    "Ten calls cost 10 with no cache; with one, it depends on the model",
-    ten_calls,
-    "cost of ten calls, in uncached calls",
-    "{:.2f}",
-)
+title = "Ten calls cost 10 with no cache; with one, it depends on the model"
+bars(title, ten_calls, "cost of ten calls, in uncached calls", "{:.2f}")
 
 # %% [markdown]
 """
@@ -144,15 +127,15 @@ for tokens in (200_000, 200_001):
     print(f"claude-sonnet-4-5 at {tokens:,} tokens: ${tier.input} uncached, ${tier.read} read")
 
 flash = prices_for("gemini-2.5-flash")
-needed = flash.storage_per_hour / (flash.input - flash.read)
-print(
-    f"gemini-2.5-flash: ${flash.storage_per_hour} per million tokens per hour, so {needed:.1f} reads an hour"
-)
+rent, saving = flash.storage_per_hour, flash.input - flash.read
+print(f"gemini-2.5-flash, per million tokens: ${rent:.2f} an hour, and a read saves ${saving:.2f}")
+print(f"It needs {rent / saving:.1f} reads an hour.")
+assert 3 * saving < rent < 4 * saving
 
 # %% [markdown]
 """
-(The storage fee is a second-hand figure from January 2027. Check Google's price list before you
-rely on it.)
+([Gemini's guide](https://ai.google.dev/gemini-api/docs/caching) describes the rent. The amount is
+second-hand, from January 2027, so check Google's price list before you rely on it.)
 
 ## Agents
 
@@ -175,6 +158,7 @@ def agent_dollars(n, w, r):
     return (distinct * w + (sent - distinct) * r) * prices.input / 1e6
 
 
+# The same 100 turns, one by one: each looks up all earlier prefixes, and stores its own.
 engine, points, total = Engine(), [], 0
 for turn in range(100):
     points.append(Point(turn, P + g * turn))
@@ -186,15 +170,11 @@ assert agent_dollars(200, w, r) - total > 2 * total
 
 # %%
 bills = {
-    name: {n: agent_dollars(n, *x) for n in range(1, 201)}
-    for name, x in (("no cache", (1, 1)), ("cache", (w, r)))
+    "no cache": {n: agent_dollars(n, w=1, r=1) for n in range(1, 201)},
+    "cache": {n: agent_dollars(n, w, r) for n in range(1, 201)},
 }
-lines(
-    "A cache makes the curve much lower, but it is still a square",
-    bills,
-    "turns",
-    "input dollars so far",
-)
+title = "A cache makes the curve much lower, but it is still a square"
+lines(title, bills, "turns", "input dollars so far")
 
 # %% [markdown]
 """
@@ -211,25 +191,24 @@ In return, each later turn reads H − S fewer tokens:
 
 # %%
 H, S, o = 80_000, 4_000, prices.output / prices.input
-payback = ((P + H) * r + S * o + S * (w - r)) / ((H - S) * r)
-
-
-def carry_on(turns, history, size):
-    engine, held = Engine(), [Point("start", P), Point("full", P + H)]
-    engine.request(0, [], held)
-    points = [held[0], Point(history, P + size)]
-    reads = [engine.request(0, points, points).read for _ in range(turns)]
-    return sum(read * r + (P + size - read) * w for read in reads)
-
-
 summarising = (P + H) * r + S * o
-first_win = next(
-    n for n in range(1, 99) if summarising + carry_on(n, "summary", S) < carry_on(n, "full", H)
-)
-print(
-    f"Compacting pays back after {payback:.1f} turns; simulated, it is ahead from turn {first_win}."
-)
-assert first_win - 1 <= payback < first_win
+payback = (summarising + S * (w - r)) / ((H - S) * r)
+print(f"By the formula, compacting pays back after {payback:.1f} turns.")
+
+# %%
+engine = Engine()
+start, full, short = Point("start", P), Point("history", P + H), Point("summary", P + S)
+engine.request(0, [], [start, full])  # the conversation so far is cached
+
+kept, compacted, turn = 0, summarising, 0
+while compacted >= kept:
+    turn += 1
+    kept += engine.request(0, [start, full], [full]).read * r
+    read = engine.request(0, [start, short], [short]).read
+    compacted += read * r + (short.tokens - read) * w
+
+print(f"Simulated, it is ahead from turn {turn}.")
+assert turn - 1 <= payback < turn
 
 # %% [markdown]
 """
@@ -238,8 +217,9 @@ Compact seldom and by a lot. Trimming a little on every turn changes the prefix 
 ## Beside the other levers
 
 **Predict.** A call has a 10,000-token prefix, 200 new tokens and a 300-token answer. Which saves
-most: cutting the prefix by a third, a cheaper model, the batch API (half price, if you can wait hours), or caching with 95%
-hits?
+most: cutting the prefix by a third, a cheaper model, the
+[batch API](https://platform.claude.com/docs/en/build-with-claude/batch-processing) (half price as of
+January 2027, if you can wait hours), or caching with 95% hits?
 """
 
 
@@ -260,15 +240,10 @@ levers = {
     "cached, and a third shorter": per_thousand(6_667, cached),
     "the output alone": 300 * prices.output / 1000,
 }
-assert levers["as it is"] - levers["a third shorter"] > 6 * (
-    levers["cached"] - levers["cached, and a third shorter"]
-)
-bars(
-    "Once a prefix is cached, trimming it saves little",
-    levers,
-    "dollars per 1,000 calls",
-    "${:.2f}",
-)
+assert levers["the output alone"] < levers["cached"] < min(list(levers.values())[:4])
+assert levers["cached"] - levers["cached, and a third shorter"] < 0.05 * levers["as it is"]
+title = "Caching saves most, and after it trimming saves little"
+bars(title, levers, "dollars per 1,000 calls", "${:.2f}")
 
 # %% [markdown]
 """

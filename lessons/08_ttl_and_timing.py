@@ -43,9 +43,7 @@ short, long = simulate(times, ttl=300), simulate(times, ttl=3600)
 print(f"no cache {len(times)}, 5 minutes {cost(short, 300):.2f}, 1 hour {cost(long, 3600):.2f}")
 assert [event.hit for event in short] == [False, True, True, False, True, False]
 assert cost(short, 300) < cost(long, 3600) < len(times)
-timeline(
-    "The call at minute 8 hits, because the read at minute 4 renewed the entry", short, ttl=300
-)
+timeline("The call at minute 8 hits, because the one at minute 4 renewed the entry", short, ttl=300)
 
 # %% [markdown]
 """
@@ -61,19 +59,18 @@ TTL gains one more hit here and still loses, since both its writes cost more.
 """
 
 # %%
-provider = LocalProvider(generate=False, response_s=240)
+provider = LocalProvider(generate=False, response_s=240)  # each answer takes 240 virtual seconds
 client = provider.anthropic()
 system = [{"type": "text", "text": HANDBOOK, "cache_control": {"type": "ephemeral"}}]
+request = {"model": "claude-opus-5", "messages": [{"role": "user", "content": "Hello"}]}
 
 
 def call(max_tokens=20):
-    messages = [{"role": "user", "content": "Hello"}]
-    reply = client.messages.create(
-        model="claude-opus-5", max_tokens=max_tokens, system=system, messages=messages
-    )
+    reply = client.messages.create(**request, system=system, max_tokens=max_tokens)
     return provider.receipt(reply).usage
 
 
+# %%
 provider.clock.advance(3600)  # start cold
 call()
 for pause, should_hit in ((60, True), (90, False)):
@@ -81,6 +78,11 @@ for pause, should_hit in ((60, True), (90, False)):
     usage = call()
     print(f"{pause} s after a 4-minute answer: {usage}")
     assert (usage.read > 0) == should_hit
+
+# %% [markdown]
+"""
+A miss. The five minutes began when the request did, so the answer used up four of them.
+"""
 
 # %%
 diagram("sliding-ttl")
@@ -142,13 +144,11 @@ def winner(gap, calls):
 visits = [start + second for start in arrivals(1800) for second in (0, 1)]
 assert abs(cost(simulate(visits, 3600), 3600) / 4000 - visit_cost(30, 2, 3600)) < 0.05
 assert (winner(20, 1), winner(300, 1), winner(300, 2)) == ("1 hour", "no cache", "5 minutes")
-grid = {(1.25**step, calls / 10): None for step in range(-3, 29) for calls in range(10, 21)}
-regions(
-    "The hour wins until visits are over an hour apart; rare single calls are best uncached",
-    {point: winner(*point) for point in grid},
-    "average minutes between visits",
-    "average calls per visit",
-)
+
+gaps, call_counts = [1.25**n for n in range(-3, 29)], [n / 10 for n in range(10, 21)]
+winners = {(gap, calls): winner(gap, calls) for gap in gaps for calls in call_counts}
+title = "The hour wins until visits are over an hour apart; rare single calls are best uncached"
+regions(title, winners, "average minutes between visits", "average calls per visit")
 
 # %% [markdown]
 """
@@ -175,20 +175,17 @@ def pause_cost(pause, every):
     return cost(events[1:], 300)  # the pings and the call that resumes, but not the first write
 
 
-print(
-    f"no pings {pause_cost(1800, 0):.2f}, every 4 minutes {pause_cost(1800, 240):.2f}, every 8 {pause_cost(1800, 480):.2f}"
-)
+for name, every in (("no pings", 0), ("every 4 minutes", 240), ("every 8 minutes", 480)):
+    print(f"{name}: {pause_cost(1800, every):.2f}")
 assert pause_cost(1800, 480) == 4 * pause_cost(1800, 0)
-intervals = range(60, 601, 5)
-lines(
-    "One second past the TTL, every ping turns from a read into a write",
-    {
-        "with pings": {s: pause_cost(1800, s) for s in intervals},
-        "no pings": {s: pause_cost(1800, 0) for s in intervals},
-    },
-    "seconds between pings, over a 30-minute pause",
-    "cost, in uncached calls",
-)
+
+# %%
+costs = {
+    "with pings": {every: pause_cost(1800, every) for every in range(60, 601, 5)},
+    "no pings": {every: pause_cost(1800, 0) for every in range(60, 601, 5)},
+}
+title = "One second past the TTL, every ping turns from a read into a write"
+lines(title, costs, "seconds between pings, over a 30-minute pause", "cost, in uncached calls")
 
 # %% [markdown]
 """
@@ -204,9 +201,8 @@ w / r − 1 pings:
 
 # %%
 rule = 270 * (1.25 / r - 1)
-longest = max(
-    pause for pause in range(310, 7200, 10) if pause_cost(pause, 270) < pause_cost(pause, 0)
-)
+pauses = range(310, 7200, 10)
+longest = max(pause for pause in pauses if pause_cost(pause, 270) < pause_cost(pause, 0))
 print(f"By the rule, {rule / 60:.0f} minutes; simulated, {longest / 60:.0f} minutes.")
 assert abs(rule - longest) < 270
 
@@ -263,16 +259,11 @@ published = {
     "GPT-5.1": [100, 100, 96, 83, 83, 100, 100, 79, 50, 50, 0, 0],
     "Gemini 2.5 Pro": [71, 67, 67, 50, 50, 67, 83, 75, 33, 50, 33, 33],
 }
-assert [100 * simulate([0, m * 60], ttl=300)[-1].hit for m in minutes] == published[
-    "Claude Sonnet 4.5"
-]
+by_the_rule = [100 * simulate([0, pause * 60], ttl=300)[-1].hit for pause in minutes]
+assert by_the_rule == published["Claude Sonnet 4.5"]
 series = {name: dict(zip(minutes, warm, strict=True)) for name, warm in published.items()}
-lines(
-    "Claude matches the rule; the other two fade, and may miss at any time",
-    series,
-    "pause, minutes",
-    "% still cached",
-)
+title = "Claude matches the rule; the other two fade, and may miss at any time"
+lines(title, series, "pause, minutes", "% still cached")
 
 # %% [markdown]
 """

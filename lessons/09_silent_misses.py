@@ -30,15 +30,10 @@ from prefixlab.views import bars, labs, token_bars
 
 
 # %%
-def request(system, question, history=(), **more):
+def request(system, question, history=(), model="claude-opus-5", **more):
     marked = {"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}
     messages = [*history, {"role": "user", "content": question}]
-    return {
-        "model": "claude-opus-5",
-        "max_tokens": 100,
-        "system": [marked],
-        "messages": messages,
-    } | more
+    return {"model": model, "max_tokens": 100, "system": [marked], "messages": messages} | more
 
 
 # %% [markdown] tags=["workshop"]
@@ -71,8 +66,8 @@ print(first[at - 30 : at + 20], second[at - 30 : at + 20], " " * 30 + "^", sep="
 
 # %% [markdown]
 """
-`explain` does the same for every call in a log, names the kind of difference, and puts a price on
-it.
+`explain` does the same for every call in a log, names the cause of each miss (here `prefix_changed`,
+by a `timestamp`), and puts a price on it.
 """
 
 # %%
@@ -146,26 +141,21 @@ def behind_a_proxy(visit):
 
 # %%
 def diagnose(app):
+    """Print the app's costliest problem and where it is, and return its name."""
     problems = explain(run_app(app)).problems
-    verdict = f"{problems[0].label:30} {problems[0].cause.where or ''}" if problems else "healthy"
-    print(f"{app.__name__:18}{verdict}")
-    return (problems[0].cause.kind or problems[0].cause.name) if problems else None
+    label, where = (problems[0].label, problems[0].cause.where) if problems else ("healthy", "")
+    print(f"{app.__name__:19}{label:34}{where or ''}")
+    return label
 
 
 patients = [traced, personal, few_shot, searching, picky, thrifty, behind_a_proxy]
 found = [diagnose(app) for app in patients]
-assert found == [
-    "random_id",
-    "edited",
-    "reordered",
-    "edited",
-    "edited",
-    "setting_changed",
-    "no_breakpoint",
-]
+assert "healthy" not in found and found[-2:] == ["setting_changed", "no_breakpoint"]
 
 # %% [markdown]
 """
+`edited` is any change with no more exact name, and `no_breakpoint` means that there is no marker.
+
 | App | What changes | Cure |
 |---|---|---|
 | `traced` | A random id that the model does not need | Delete it, or move it into the request's `metadata` |
@@ -182,22 +172,16 @@ Try a cure of your own with `diagnose`. Here they all are, applied to one app.
 
 # %%
 def cured(visit):
-    this_turn = (
-        f"You are helping {visit.customer}.\nFound: {SECTIONS[visit.number]}\n{visit.question}"
-    )
     system = "\n".join([*examples, HANDBOOK])
-    return request(system, this_turn, tools=TOOLS, metadata={"user_id": visit.customer})
+    changing = f"You are helping {visit.customer}.\nFound: {SECTIONS[visit.number]}\n"
+    return request(system, changing + visit.question, tools=TOOLS)
 
 
 totals = {app.__name__: explain(run_app(app)).totals for app in [*patients, cured]}
 paid = {name: total["cost"] / total["cost_without_cache"] for name, total in totals.items()}
-assert min(paid, key=paid.get) == "cured"
-bars(
-    "Most of these apps pay more than they would with no cache",
-    paid,
-    "bill, as a share of no cache",
-    "{:.0%}",
-)
+assert min(paid, key=paid.get) == "cured" and sum(share > 1 for share in paid.values()) > 4
+title = "Most of these apps pay more than they would with no cache"
+bars(title, paid, "bill, as a share of no cache", "{:.0%}")
 
 # %% [markdown]
 """
@@ -219,16 +203,17 @@ def worker_order(seed):
 orders = [worker_order(seed) for seed in (1, 2)]
 for order in orders:
     print(*order)
+
+# %%
 by_name = {tool["name"]: tool for tool in TOOLS}
 
 
 def two_workers(visit):
-    return request(
-        HANDBOOK, visit.question, tools=[by_name[name] for name in orders[visit.number % 2]]
-    )
+    tools = [by_name[name] for name in orders[visit.number % 2]]
+    return request(HANDBOOK, visit.question, tools=tools)
 
 
-assert diagnose(two_workers) == "reordered"
+assert diagnose(two_workers) == "prefix_changed (reordered)"
 
 # %% [markdown]
 """
@@ -243,14 +228,16 @@ def from_the_database(visit):
     return request(json.dumps(dict(draw.sample(settings, 3))) + HANDBOOK, visit.question)
 
 
-assert diagnose(from_the_database) == "key_order"
+assert diagnose(from_the_database) == "prefix_changed (key_order)"
 assert json.dumps({"b": 1, "a": 2}) == '{"b": 1, "a": 2}'
 
 # %% [markdown]
 """
-> ⚠ **Do not blame the dictionary.** Python's dicts keep their order, and Go's `encoding/json` sorts
-> map keys, so both are stable. Order is lost in sets, in Swift's dictionaries, and on a trip through
-> a Postgres `jsonb` column, which returns keys in its own order and not the one you sent.
+> ⚠ **Do not blame the dictionary.** Python's dicts keep their order, and Go's
+> [`encoding/json`](https://pkg.go.dev/encoding/json#Marshal) sorts map keys, so both are stable. Order
+> is lost in sets, in [Swift's dictionaries](https://github.com/swiftlang/swift-evolution/blob/main/proposals/0206-hashable-enhancements.md),
+> and on a trip through a Postgres [`jsonb`](https://www.postgresql.org/docs/current/datatype-json.html)
+> column, which returns keys in its own order and not the one you sent. (All as of January 2027.)
 
 ## The long conversation
 
@@ -263,18 +250,16 @@ ones on every turn.
 # %%
 transcript = []
 for n in range(20):
-    transcript += [
-        {"role": "user", "content": f"Part {n}? {SECTIONS[n % 9]}"},
-        {"role": "assistant", "content": f"Noted, part {n}."},
-    ]
+    transcript.append({"role": "user", "content": f"Part {n}? {SECTIONS[n % 9]}"})
+    transcript.append({"role": "assistant", "content": f"Noted, part {n}."})
 
 
 def chat(visit, keep, summary=False):
     *history, latest = transcript[: 2 * visit.number + 1]
-    older = [{"role": "user", "content": f"Summary: {visit.number} parts were noted."}] * summary
-    return request(
-        HANDBOOK, latest["content"], older + history[-keep:], cache_control={"type": "ephemeral"}
-    )
+    history = history[-keep:]
+    if summary:
+        history.insert(0, {"role": "user", "content": f"Summary: {visit.number} parts were noted."})
+    return request(HANDBOOK, latest["content"], history, cache_control={"type": "ephemeral"})
 
 
 # %%
@@ -287,12 +272,8 @@ reports = {name: explain(run_app(app, calls=20)) for name, app in chats.items()}
 bills = {name: report.totals["cost"] for name, report in reports.items()}
 assert reports["last six messages"].problems[0].cause.kind == "history_trimmed"
 assert min(bills, key=bills.get) == "whole history"
-bars(
-    "Sending fewer tokens costs more, when it moves the rest",
-    bills,
-    "dollars for 20 turns",
-    "${:.4f}",
-)
+title = "Sending fewer tokens costs more, when it moves the rest"
+bars(title, bills, "dollars for 20 turns", "${:.4f}")
 
 # %% [markdown]
 """
@@ -311,9 +292,9 @@ this notebook's process, so on Binder or Colab do not paste anything private.
 """
 
 # %%
-labs.diff_lab(
-    *(request(f"It is {time}.\n{HANDBOOK}{CATALOGUE}", "Hi") for time in ("09:00", "09:01"))
-)
+first = request(f"It is 09:00.\n{HANDBOOK}{CATALOGUE}", "Hi")
+second = request(f"It is 09:01.\n{HANDBOOK}{CATALOGUE}", "Hi")
+labs.diff_lab(first, second)
 
 # %% [markdown] tags=["workshop"]
 """

@@ -33,13 +33,10 @@ provider = LocalProvider(generate=False)  # a stand-in for the real services; it
 
 # %%
 def build_request(question, preamble=""):
-    system = {
-        "type": "text",
-        "text": preamble + HANDBOOK + CATALOGUE,
-        "cache_control": {"type": "ephemeral"},
-    }
+    text = preamble + HANDBOOK + CATALOGUE
+    system = [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]
     messages = [{"role": "user", "content": question}]
-    return {"model": "claude-opus-5", "max_tokens": 20, "system": [system], "messages": messages}
+    return {"model": "claude-opus-5", "max_tokens": 20, "system": system, "messages": messages}
 
 
 # %% [markdown]
@@ -52,20 +49,13 @@ def build_request(question, preamble=""):
 """
 
 # %%
+for_gpt = {"model": "gpt-4o", "instructions": HANDBOOK + CATALOGUE, "input": QUESTIONS[0]}
 for _ in range(2):
     claude = provider.anthropic().messages.create(**build_request(QUESTIONS[0])).usage
-    gpt = (
-        provider.openai()
-        .responses.create(model="gpt-4o", instructions=HANDBOOK + CATALOGUE, input=QUESTIONS[0])
-        .usage
-    )
+    gpt = provider.openai().responses.create(**for_gpt).usage
 
-print(
-    f"Anthropic: input_tokens={claude.input_tokens}, cache_read_input_tokens={claude.cache_read_input_tokens}"
-)
-print(
-    f"OpenAI:    input_tokens={gpt.input_tokens}, cached_tokens={gpt.input_tokens_details.cached_tokens}"
-)
+print(f"Anthropic: input_tokens {claude.input_tokens}, read {claude.cache_read_input_tokens}")
+print(f"OpenAI:    input_tokens {gpt.input_tokens}, read {gpt.input_tokens_details.cached_tokens}")
 assert claude.input_tokens + claude.cache_read_input_tokens == gpt.input_tokens
 
 # %% [markdown]
@@ -81,6 +71,8 @@ assert claude.input_tokens + claude.cache_read_input_tokens == gpt.input_tokens
 | OpenAI | `input_tokens` or `prompt_tokens` | yes | `cached_tokens` | `cache_write_tokens` |
 | Gemini | `promptTokenCount` | yes | `cachedContentTokenCount` | |
 
+The fields are from the providers' guides of January 2027, which lesson 06 links to.
+
 ## Get a log
 
 Wrap your client in `record`. It appends each request and reply to a file that only you can read.
@@ -90,9 +82,8 @@ The file holds your prompts, but no keys or headers.
 # %%
 provider.clock.advance(3600)  # start cold
 log_file = Path(tempfile.mkdtemp(), "calls.jsonl")
-client = record(
-    provider.anthropic(), log_file
-)  # yours: record(anthropic.Anthropic(), "calls.jsonl")
+# In your own app: client = record(anthropic.Anthropic(), "calls.jsonl")
+client = record(provider.anthropic(), log_file)
 for question in QUESTIONS[:3]:
     client.messages.create(**build_request(question))
 
@@ -117,16 +108,11 @@ hit_rates = days.read / days.sum(axis=1)
 per_thousand = 1000 * by_day.cost.mean()
 
 broke = hit_rates.diff().idxmin()
-print(
-    f"Per 1,000 calls: ${per_thousand[broke - 1]:.2f} on day {broke - 1}, ${per_thousand[broke]:.2f} on day {broke}"
-)
+for day in (broke - 1, broke):
+    print(f"Day {day}: ${per_thousand[day]:.2f} per 1,000 calls")
 assert broke == 7 and per_thousand[7] > 5 * per_thousand[6]
-lines(
-    f"The hit rate fell to nothing on day {broke}",
-    {"hit rate": (100 * hit_rates).to_dict()},
-    "day of December",
-    "hit rate, %",
-)
+curve = {"hit rate": (100 * hit_rates).to_dict()}
+lines(f"The hit rate fell to nothing on day {broke}", curve, "day of December", "hit rate, %")
 
 # %% [markdown]
 """
@@ -156,7 +142,8 @@ busier
 ## Try other TTLs
 
 A third shop has stable prompts but few customers, so its entries expire. `replay_traffic` runs the
-same calls under each TTL, with and without the pings of lesson 08. In a terminal it is
+same calls under each TTL, with and without the pings of lesson 08. A *cold start* in its table is a
+call that read nothing. In a terminal it is
 `prefixlab replay FILE`. A CSV with just a `time` column will do, if you add `--model` and
 `--prefix-tokens`.
 """
@@ -183,9 +170,8 @@ no network.
 assert_stable_prefix(build_request(QUESTIONS[0]), build_request(QUESTIONS[1]))
 
 try:
-    assert_stable_prefix(
-        build_request(QUESTIONS[0], "It is 09:00.\n"), build_request(QUESTIONS[1], "It is 09:05.\n")
-    )
+    at_nine = build_request(QUESTIONS[0], "It is 09:00.\n")
+    assert_stable_prefix(at_nine, build_request(QUESTIONS[1], "It is 09:05.\n"))
     raise RuntimeError("the test should have failed")
 except AssertionError as failure:
     print(failure)
@@ -203,12 +189,9 @@ Jupyter. Never type a key into a notebook.
 RUN_FOR_REAL = False
 
 prices = prices_for("claude-opus-5")
-worst = Usage(
-    written=2 * 2 * gpt.input_tokens, output=2 * 20
-)  # two misses, at twice our token count
-print(
-    f"Two calls to claude-opus-5 should cost under ${prices.cost(worst) + prices.output_cost(worst):.2f}."
-)
+worst = Usage(written=4 * gpt.input_tokens, output=40)  # two misses, at twice our token count
+dollars = prices.cost(worst) + prices.output_cost(worst)
+print(f"Two calls to claude-opus-5 should cost under ${dollars:.2f}.")
 
 if RUN_FOR_REAL:
     import anthropic

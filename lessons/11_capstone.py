@@ -86,12 +86,8 @@ def obvious(turn):
 
 earned = {"original": score(original), "obvious fix": score(obvious)}
 assert earned["obvious fix"] < 0.5
-bars(
-    "The obvious fix earns less than half of the saving",
-    earned | {"reference": 1},
-    "share of the saving",
-    "{:.0%}",
-)
+title = "The obvious fix earns less than half of the saving"
+bars(title, earned | {"reference": 1}, "share of the saving", "{:.0%}")
 
 # %% [markdown]
 """

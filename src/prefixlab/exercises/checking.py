@@ -5,12 +5,14 @@ import math
 from collections.abc import Callable
 from importlib import import_module
 from numbers import Real
+from textwrap import fill
 from typing import Any
 
 from prefixlab.errors import InputError
 
 Attempt = Callable[..., Any]
 _MODULES = ("prompts", "arithmetic", "tensors", "capstone")
+_WIDTH = 96  # a notebook would break a longer line in the middle of a word
 
 
 class Wrong(InputError):
@@ -23,7 +25,8 @@ class _Blank(Exception):
 
 def check(attempt: Attempt) -> None:
     """Print whether an exercise is solved. Never raises, so Run All goes on past blank ones."""
-    print(verdict(attempt))
+    lines = verdict(attempt).split("\n")
+    print(*(fill(line, _WIDTH, subsequent_indent="  ") for line in lines), sep="\n")
 
 
 def verdict(attempt: Attempt) -> str:

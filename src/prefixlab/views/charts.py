@@ -90,7 +90,7 @@ def lines(
     measured: bool = False,
 ) -> Picture:
     """Each series maps x to y. `log` names the logarithmic axes: "x", "y" or "xy"."""
-    traces, facts, mark = [], [title], "~" * measured
+    traces, facts, mark = [], [title, f"{y}, against {x}"], "~" * measured
     for number, (name, points) in enumerate(series.items()):
         ys = [float(value) for value in points.values()]
         traces.append(
@@ -109,9 +109,9 @@ def lines(
                 }
             }
         )
-        facts.append(
-            f"{name}: from {mark}{ys[0]:.4g} to {mark}{ys[-1]:.4g}, mean {mark}{sum(ys) / len(ys):.4g}"
-        )
+        sample = sorted({0, *(len(ys) * part // 4 for part in (1, 2, 3)), len(ys) - 1})
+        pairs = (f"{mark}{ys[i]:.4g} at {list(points)[i]}" for i in sample)
+        facts.append(f"{name}: {', '.join(pairs)}")
     log_axis = {"type": "log", "dtick": 1, "tickformat": ",~f"}
     x_axis = axis(x, **(log_axis if "x" in log else {}))
     y_axis = axis(y, **(log_axis if "y" in log else {"rangemode": "tozero"}))

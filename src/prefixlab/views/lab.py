@@ -11,6 +11,7 @@ import ipywidgets as widgets
 from prefixlab.errors import InputError
 from prefixlab.text import encodable, printable
 from prefixlab.views.picture import Picture, on_colab
+from prefixlab.views.style import for_screen_readers
 
 View = Callable[..., Picture | Iterator[Picture]]
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
@@ -89,11 +90,7 @@ class Lab:
 
     def _draw(self, picture: Picture) -> None:
         self.picture = picture
-        # Read by screen readers, which get little from a chart.
-        unseen = "position:absolute;width:1px;height:1px;overflow:hidden;clip-path:inset(50%)"
-        self._html.value = (
-            picture.html or f'<div style="{unseen}">{html.escape(picture.summary)}</div>'
-        )
+        self._html.value = picture.html or for_screen_readers(picture.summary)
         if picture.figure and self._chart is None:
             from prefixlab.views.live_chart import LiveChart  # only these labs wait for plotly
 

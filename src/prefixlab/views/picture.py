@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from prefixlab.course.files import course_files
-from prefixlab.views.style import PLOTLY_CONFIG
+from prefixlab.views.style import PLOTLY_CONFIG, for_screen_readers
 
 PLOTLY_TYPE = "application/vnd.plotly.v1+json"
 
 
 def on_colab() -> bool:
     return "google.colab" in sys.modules
+
+
+def _building() -> bool:
+    return bool(os.environ.get("PREFIXLAB_BUILD"))
 
 
 @dataclass(repr=False)
@@ -26,6 +30,10 @@ class Picture:
         return self.summary
 
     def _ipython_display_(self) -> None:
+        if self.figure and not _building():  # a stored picture has alt text, and a live one cannot
+            from IPython.display import display
+
+            display({"text/html": for_screen_readers(self.summary)}, raw=True)
         if self.figure and on_colab():  # Colab draws plotly only through its own renderer
             import plotly.io
 
@@ -40,7 +48,7 @@ class Picture:
 
         # The build turns these parts into the stored PNG that GitHub shows.
         parts = {"caption": caption, "html": self.html, "figure": self.figure}
-        metadata = {"prefixlab": parts} if os.environ.get("PREFIXLAB_BUILD") else {}
+        metadata = {"prefixlab": parts} if _building() else {}
         display(live | {"text/plain": self.summary}, raw=True, metadata=metadata)
 
 

@@ -87,6 +87,12 @@ def card(title: str, body: str) -> str:
     )
 
 
+def for_screen_readers(text: str) -> str:
+    """Words that take no room on the page, to stand in for a chart."""
+    unseen = "position:absolute;width:1px;height:1px;overflow:hidden;clip-path:inset(50%)"
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{unseen}">{html.escape(text)}</div>'
+
+
 def paragraph(text: str) -> str:
     return f'<div style="margin-top:6px">{html.escape(text)}</div>'
 

@@ -10,7 +10,7 @@ from prefixlab.views.lab import Lab, choice, slider
 from prefixlab.views.picture import Picture
 from prefixlab.views.style import KINDS, SERIES, axis, figure
 
-# Layers, KV heads and head size, from each model's config.json.
+# Layers, KV heads and head size, from the sources that lesson 02 links to.
 SHAPES = {
     "Llama 3.1 70B": (80, 8, 128),
     "Llama 3.1 8B": (32, 8, 128),
