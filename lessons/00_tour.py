@@ -24,7 +24,8 @@ from prefixlab.views import bars, labs, token_bars
 
 provider = LocalProvider()  # loads the model, which takes a few seconds
 client = provider.anthropic()
-print(textwrap.fill(HANDBOOK, 90, max_lines=4))
+for line in HANDBOOK.splitlines()[:4]:  # how the handbook begins
+    print(textwrap.fill(line, 90))
 
 # %% [markdown] tags=["workshop"]
 """
@@ -34,7 +35,7 @@ print(textwrap.fill(HANDBOOK, 90, max_lines=4))
 `claude-opus-5` only picks the cache rules and the prices. The answers come from SmolLM2, a very
 small model running in this notebook, so do not expect much wisdom.
 
-A model reads text in pieces called **tokens**, each about three quarters of a word. The start of a
+A model takes text in pieces called **tokens**, each about three quarters of a word. The start of a
 prompt is its **prefix**. The `cache_control` below is a **marker**: it asks the **provider**, the
 service that runs the model, to keep its work on the prefix up to that point.
 """
@@ -83,6 +84,8 @@ kinds, and we use the same colours for them throughout:
 - **written** (orange): computed, and stored for next time;
 - **uncached** (grey): computed, and not stored.
 
+The share of input tokens that are read is the **hit rate**.
+
 The picture lists the parts of the request with their token counts. The last few tokens are the
 provider's own cue for the model to answer, and `5m` is how long it keeps its work: five minutes.
 
@@ -109,21 +112,35 @@ assert a_minute_later.usage.read == 0
 # %% [markdown]
 """
 None of it. This is a **miss**, and notice what you did not get: an error, a warning or a wrong
-answer. A cache can reuse a prompt only up to its first changed token, and here that token is near
-the top.
+answer. No cache can reuse anything after the first changed token, and here that token is near the
+top.
 
-So move the time to the end, after the marker, and ask twice again.
+**Predict.** Then put the time *under* the handbook, just ahead of the marker. How much is read now?
 """
 
 # %%
-ask(HANDBOOK, f"The time is 09:02.\n{question}")
-moved = ask(HANDBOOK, f"The time is 09:03.\n{question}")
+ask(HANDBOOK + "The time is 09:02.", question)
+under = ask(HANDBOOK + "The time is 09:03.", question)
+assert under.usage.read == 0
+
+# %% [markdown]
+"""
+Still none. The provider stores everything up to the marker as one piece, and reads all of that piece
+or nothing. So the time has to go *after* the marker, with the question. The first of these two calls
+writes the plain handbook, and the second reads it.
+"""
+
+# %%
+ask(HANDBOOK, f"The time is 09:04.\n{question}")
+moved = ask(HANDBOOK, f"The time is 09:05.\n{question}")
 assert moved.usage.read == hit.usage.read
-requests = {"cold": cold, "hit": hit, "time on top": a_minute_later, "time at the end": moved}
-token_bars(
-    "The time on top loses the whole cache; at the end it loses nothing",
-    {name: receipt.usage for name, receipt in requests.items()},
-)
+usages = {
+    "no time": hit.usage,
+    "time on top": a_minute_later.usage,
+    "time under the handbook": under.usage,
+    "time after the marker": moved.usage,
+}
+token_bars("On a second call, a change anywhere before the marker loses everything", usages)
 
 # %% [markdown] tags=["workshop"]
 """
@@ -142,9 +159,9 @@ print(f"uncached {prices.input}, written {prices.write['5m']}, read {prices.read
 bill = {
     "no cache": 10 * prices.cost_without_cache(moved.usage),
     "cache, time on top": 10 * a_minute_later.cost,
-    "cache, time at the end": a_minute_later.cost + 9 * moved.cost,  # one write, then nine reads
+    "cache, time after marker": a_minute_later.cost + 9 * moved.cost,  # one write, nine reads
 }
-assert bill["cache, time on top"] > bill["no cache"] > 3 * bill["cache, time at the end"]
+assert bill["cache, time on top"] > bill["no cache"] > 3 * bill["cache, time after marker"]
 bars("A cache that always misses costs more than none", bill, "dollars for ten calls", "${:.4f}")
 
 # %% [markdown]
@@ -162,8 +179,8 @@ The prompt below is cached as it stands. Change the question. Then change the la
 handbook, and then its first word. Watch where the blue ends.
 
 This lab talks to the model directly, with no provider and no bill, so tokens are simply *reused*
-(blue) or *computed* (grey). It reuses every token up to your first change, which is the most that any
-cache can do. A provider reads only up to a marker.
+(blue) or *computed* (grey). It reuses every token up to your first change, which is the most that
+any cache can do. A provider does less, as you just saw: it needs a match all the way to a marker.
 """
 
 # %%
@@ -253,7 +270,7 @@ def call_cost(uncached, written, read):
 ## Takeaways
 
 - A hit skips real work, so the answer starts sooner and costs less.
-- A cache reuses a prompt only up to the first changed token. Put stable text first.
+- Nothing after a changed token can be reused. Put stable text first, then the marker, then the rest.
 - A miss is silent, and with a marker it costs more than no cache.
 - An entry expires unless it is used again within its TTL.
 

@@ -43,11 +43,11 @@ token_strip("A token is a word, part of a word, a digit or a space", pieces)
 All that a model can do is take some tokens and score every possible next token. The scores are
 called **logits**, and one trip through the model is a **pass**. Answering takes two phases:
 
-1. **Prefill** reads the whole prompt in one pass, and gives the first token of the answer.
+1. **Prefill** computes the whole prompt in one pass, and gives the first token of the answer.
 2. **Decode** feeds that token back in to get the next, and so on: one pass for each token.
    (This phase shares only its name with `model.decode`.)
 
-Each pass leaves notes on the tokens it has read, so that later passes need not read them again. The
+Each pass leaves notes on its tokens, so that later passes need not compute them again. The
 notes are the **KV cache**, `kv` below. Lesson 02 opens it up.
 """
 
@@ -96,13 +96,9 @@ print(", ".join(f"{name} takes ~{times:.1f} times as long" for name, times in gr
 
 # %%
 straight = {length: prefill_s[512] * length / 512 for length in prefill_s}
-lines(
-    "The wait for the first token grows with the prompt; later tokens barely slow down",
-    {"prefill": prefill_s, "one decode step": step_s, "if prefill grew in proportion": straight},
-    "prompt tokens",
-    "seconds",
-    measured=True,
-)
+timings = {"one decode step": step_s, "prefill": prefill_s, "if prefill grew evenly": straight}
+title = "The wait for the first token grows with the prompt; later tokens barely slow down"
+lines(title, timings, "prompt tokens", "seconds", measured=True)
 
 # %% [markdown]
 """
@@ -192,12 +188,17 @@ def fastest_pass(tokens):
 
 
 speeds = {
-    "this machine's ceiling": {2**n: 2**n / fastest_pass(2**n) for n in range(11)},
     "decode": {1: 1 / step_s[16]},
     "prefill": {512: 512 / prefill_s[512]},
+    "this machine's ceiling": {2**n: 2**n / fastest_pass(2**n) for n in range(11)},
 }
-title = "Fetching limits decode (the slope), and arithmetic limits prefill (the flat roof)"
+title = "Fetching sets decode's ceiling (the slope); arithmetic sets prefill's (the roof)"
 lines(title, speeds, "tokens in one pass", "tokens per second", log="xy", measured=True)
+
+# %% [markdown]
+"""
+Neither reaches the ceiling, because a pass does other things too. How much of a decode step is that?
+"""
 
 # %%
 step_ms, fetch_ms = step_s[16] * 1000, fastest_pass(1) * 1000
@@ -207,8 +208,8 @@ print(f"The other ~{max(1 - fetch_ms / step_ms, 0):.0%} is mostly Python and fra
 # %% [markdown]
 """
 Decode fetches the whole model to make one token. That is a large part of why providers charge
-several times more for output than for input. Our decode point sits below the ceiling because,
-in a model this small, overhead takes a good share of each step too; in a large one, fetching dominates.
+several times more for output than for input. In a model this small, overhead takes a good share of
+each step too; in a large one, fetching dominates.
 
 ## Lab: where the time goes
 
@@ -287,7 +288,7 @@ def request_seconds(prompt, cached, answer):
 
 ## Takeaways
 
-- Prefill reads the prompt in one pass. Decode makes the answer, one token per pass.
+- Prefill computes the prompt in one pass. Decode makes the answer, one token per pass.
 - A cache shortens prefill only, so it helps most with long prompts and short answers.
 - Prefill is limited by arithmetic, and decode by fetching the weights from memory.
 - You still send the whole prompt every time.

@@ -35,6 +35,9 @@ tokens before it. That step is **attention**, and for it the token makes three l
 - a **key** (K): what can I be found by?
 - a **value** (V): what do I hand over to a token that finds me?
 
+The first layer makes them from just the token and its position. Each later layer makes them from the
+output of the layer before, so they hold what the token has gathered so far.
+
 A layer does this several times side by side, each time in a different **head**. Here are the real
 tensors from one layer of our model.
 """
@@ -90,7 +93,7 @@ cache**.
 
 ## With and without it
 
-Without the cache, the model has to read everything again for each new token.
+Without the cache, the model has to compute everything again for each new token.
 
 **Predict.** For a 100-token prompt and a 12-token answer, how many tokens go through the model each
 way?
@@ -189,7 +192,8 @@ data centre the race is closer, and a slow disk can lose it.
 ## Lab: a memory calculator
 
 Llama 2 7B has [no shared heads](https://github.com/meta-llama/llama/blob/main/MODEL_CARD.md) (July 2023). Compare it with Llama 3.1 8B, and even with 70B. Then see how long a
-prompt each could keep in 10 GB.
+prompt each could keep in 10 GB. *Precision* is the size of each number: servers mostly use 16 bits
+(2 bytes), and our model ran on 32 above.
 """
 
 # %%

@@ -40,7 +40,7 @@ for question in QUESTIONS[:3]:
 """
 That is all prompt caching is. The rest of this course is about when it works and what it costs.
 
-**Predict.** The warm run never read the handbook. How far are its logits from a cold run's?
+**Predict.** The warm run did not compute the handbook. How far are its logits from a cold run's?
 """
 
 # %%
@@ -95,7 +95,7 @@ assert first != second and first == from_cold
 
 # %% [markdown]
 """
-> ⚠ **A prompt cache is not a response cache.** It stores the reading, not the reply. Each hit
+> ⚠ **A prompt cache is not a response cache.** It stores the work on the prompt, not the reply. Each hit
 > decodes a fresh answer, and the same seed gives the same answer warm or cold.
 
 ## Bug hunt
@@ -167,8 +167,10 @@ last_logits(prefix, prefix_cache)
 
 warm_16 = last_logits(question, copy.deepcopy(prefix_cache))
 cold_16 = last_logits(prefix + question, DynamicCache())
+gap = (warm_16 - cold_16).abs().max()
 print(f"The cache still holds {prefix_cache.get_seq_length()} tokens.")
-assert prefix_cache.get_seq_length() == len(prefix) and (warm_16 - cold_16).abs().max() < 2
+print(f"Warm and cold logits differ by up to ~{gap:.3f}.")
+assert prefix_cache.get_seq_length() == len(prefix) and gap < 2
 
 # %% [markdown]
 """
@@ -176,7 +178,7 @@ assert prefix_cache.get_seq_length() == len(prefix) and (warm_16 - cold_16).abs(
 
 We loaded that copy with 16-bit numbers, as most servers do. Computers round after each addition,
 so the order of a sum matters, and a warm run may add things up in a different order than a cold
-one.
+one. That depends on the processor and the prompt's length: the gap above may well be zero.
 
 **Predict.** How much more does the order matter in 16 bits than in 32?
 """
@@ -214,7 +216,7 @@ right = last_logits(prefix + question, DynamicCache())
 with_old_cache = last_logits(question, copy.deepcopy(prefix_cache))
 error = (right - with_old_cache).abs().max()
 print(f"With the old model's cache, logits are off by up to ~{error:.1f}")
-assert error > 1
+assert error > 2
 
 # %% [markdown]
 """

@@ -41,22 +41,22 @@ def kv_of(text, **options):
 difference = kv_of(red).difference(kv_of(green))
 changed = difference > 1e-4
 assert not changed[:, :edit].any() and changed[1:, edit:].all()
-title = "Nothing changes before the edit; everything changes after it"
+title = "No position before the edit changes; every position after it does"
 heat_map(title, difference, pieces, "", "layer")
 
 # %% [markdown]
 """
 White means identical, and any shade means changed. The words after "green" are the same words, but
 each has looked back at "green" and taken some of it in. A token's KV describes *that token after
-everything before it*.
+everything before it*. Only the first layer, which has not looked back yet, stays white.
 """
 
 # %% [markdown]
 """
 ## The bottom row
 
-**Predict.** In layer 0, the later positions are white. Why? And what if we *insert* a word instead
-of swapping one?
+**Predict.** In layer 0, the later positions did not change. Is that still so if we *insert* a word
+instead of swapping one?
 """
 
 # %%
@@ -133,7 +133,7 @@ heat_map(title, unmasked, pieces, "", "layer")
 
 # %% [markdown]
 """
-Now nothing could be reused. Prefix caching works because these models read strictly left to right.
+Now nothing could be reused. Prefix caching works because these models work strictly left to right.
 
 ## The same text is not always the same tokens
 

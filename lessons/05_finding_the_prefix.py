@@ -107,23 +107,23 @@ it is full, the least recently used block is thrown out, or **evicted**. Of bloc
 the last goes first, since a block is useless without the ones before it.
 
 `Engine` is this course's cache. It decides every hit in every lesson, and you will write a small
-one yourself below. A `Point` is a prefix hash and the length that it stands for. A request is a
-time (always 0 here), the points to look up, and the points to store: here, all of them for both.
+one yourself below. `blocks_read` asks it to look a prompt up and then store it, and returns how many
+blocks were found.
 
-Now 40 apps share it, some much busier than others. The share of their input tokens that are read
-is the **hit rate**.
+Now 40 apps share it, some much busier than others. How does the hit rate, the share of input
+tokens that are read, depend on the cache's capacity?
 """
 
 # %%
 draw = random.Random(0)
 apps = draw.choices(range(40), weights=[1 / rank for rank in range(1, 41)], k=2000)
-# Each prompt is its app's 8 blocks, then 2 blocks that no other prompt has.
-traffic = [prefix_hashes([app] * 8 + [1000 + n] * 2, 1) for n, app in enumerate(apps)]
+# Made-up tokens, one to a block: the app's 8, then 2 that no other prompt has.
+traffic = [prefix_hashes([app] * 8 + [1000 + n] * 2, size=1) for n, app in enumerate(apps)]
 
 
 def blocks_read(engine, hashes):
-    points = [Point(key, position) for position, key in enumerate(hashes, 1)]
-    return engine.request(0, points, points).read
+    prefixes = [Point(prefix_hash, length) for length, prefix_hash in enumerate(hashes, 1)]
+    return engine.request(time=0, lookups=prefixes, writes=prefixes).read
 
 
 def hit_rate(capacity):
@@ -140,7 +140,7 @@ lines(title, {"hit rate": curve}, "capacity, blocks", "% of tokens read", log="x
 
 # %% [markdown]
 """
-It cannot pass 80% here, because a fifth of each prompt is new.
+The hit rate cannot pass 80% here, because a fifth of each prompt is new.
 
 Nothing in this cache expires. The open-source server vLLM
 [works like this](https://docs.vllm.ai/en/latest/design/prefix_caching/) (as of January 2027): a block
@@ -150,7 +150,7 @@ under some minimum length.
 ## Lab: grow the tree
 
 Three prompts have been sent. Press Send for the fourth, then some of your own. Lower the capacity and see
-which blocks go first.
+which blocks go first. Moving a slider sends all the prompts again, to an empty cache.
 """
 
 # %%

@@ -50,8 +50,8 @@ def user(*blocks):
 """
 ## One line
 
-A request is a list of **content blocks**: a tool, a piece of text, an image. These can be any
-length, unlike the fixed blocks of tokens inside a server.
+A request is a list of **content blocks**: a tool, a piece of text, an image. Each can be any
+length.
 
 Anthropic caches nothing until you ask. The simplest way to ask is `cache_control` at the top level of the request, which puts a marker on its last block.
 """
@@ -70,7 +70,7 @@ token_bars("In a conversation, each turn reads the past and writes only what is 
 # %% [markdown]
 """
 The marker moves forward with the conversation. For a chat or an agent, this one line is often all
-you need.
+you need. But it always lands on the last block, so that block must be there next time too.
 
 **Predict.** Now three *different* customers each ask one question, with the same line. They share
 the whole handbook. How much do the second and third read? Then we try again with the marker on the
@@ -228,9 +228,6 @@ except anthropic.BadRequestError as error:
 
 # %% [markdown]
 """
-To ask for the one-hour TTL, write a marker as `{"type": "ephemeral", "ttl": "1h"}`. You may mix
-TTLs in one request, but the one-hour markers must come first. Lesson 08 is about which to choose.
-
 ## The silent minimum
 
 A prefix under the model's minimum length is not cached, and nothing tells you. Minimums run from
@@ -322,7 +319,9 @@ From the caching guides of [Anthropic](https://platform.claude.com/docs/en/build
 """
 ## Lab: build a request
 
-Each row is a block, with its place in the prompt and its marker. Predict the usage before each Send.
+Each row is a block, with its place in the prompt and its marker. In code, the one-hour marker is
+`{"type": "ephemeral", "ttl": "1h"}`. You may mix TTLs in one request, but the one-hour markers must
+come first. Predict the usage before each Send.
 
 1. Send again as it is. Then change the clock, and send.
 2. Rearrange the blocks so that a new time no longer matters.
@@ -370,8 +369,9 @@ def manual_request(manual, question):
 ### 2. Predict the usage (6 minutes)
 
 A request has `total` tokens, and one marker after the first `marker` of them. An earlier request
-left an entry for the first `held` tokens (0 if there is none). The provider finds an entry that ends
-at or before the marker, and caches nothing if the marked prefix is under 512 tokens. Return
+left an entry for the first `held` tokens (0 if there is none). The provider only looks back, so it
+finds an entry that ends at or before the marker. It caches nothing if the marked prefix is under the
+model's minimum, here 512 tokens. Return
 `(read, written, uncached)`.
 """
 

@@ -5,7 +5,7 @@
 **25 minutes.** You will derive when caching pays, from just two numbers.
 
 Each formula is checked against the course's cache, `Engine`. A `Point` names a prefix and gives its
-length. `engine.request(time, look_up, store)` takes two lists of points, and its `.read` is how many
+length. `engine.request(time, lookups, writes)` takes the points to look for and those to store, and its `.read` is how many
 tokens were found.
 """
 
@@ -165,7 +165,6 @@ for turn in range(100):
     read = engine.request(0, points, points[-1:]).read
     total += (read * r + (points[-1].tokens - read) * w) * prices.input / 1e6
 assert abs(total - agent_dollars(100, w, r)) < 1e-6
-assert agent_dollars(200, w, r) - total > 2 * total
 
 
 # %%
@@ -173,12 +172,16 @@ bills = {
     "no cache": {n: agent_dollars(n, w=1, r=1) for n in range(1, 201)},
     "cache": {n: agent_dollars(n, w, r) for n in range(1, 201)},
 }
-title = "A cache makes the curve much lower, but it is still a square"
+first, both = bills["cache"][100], bills["cache"][200]
+print(f"With a cache, the first 100 turns cost ${first:.2f}, and the next 100 ${both - first:.2f}.")
+assert both - first > 2 * first and round(bills["no cache"][200] / both) == 9
+title = "Over 200 turns, a cache makes this agent nine times cheaper"
 lines(title, bills, "turns", "input dollars so far")
 
 # %% [markdown]
 """
-The cached line only looks straight: its second hundred turns cost more than twice its first.
+The cached line only looks straight. It is still a square: the second hundred turns cost more than
+twice the first.
 
 So a long conversation is worth shortening at some point, even when every turn hits. **Compaction**
 replaces H tokens of history with a summary of S tokens. The call that makes the summary reads
@@ -242,13 +245,13 @@ levers = {
 }
 assert levers["the output alone"] < levers["cached"] < min(list(levers.values())[:4])
 assert levers["cached"] - levers["cached, and a third shorter"] < 0.05 * levers["as it is"]
-title = "Caching saves most, and after it trimming saves little"
+title = "Caching saves most, and after it a shorter prompt saves little"
 bars(title, levers, "dollars per 1,000 calls", "${:.2f}")
 
 # %% [markdown]
 """
-Check for hits before you trim: it costs no quality, and trimming can even take a prefix under the
-minimum. Note the last bar too. A cache never discounts output, so output sets a floor.
+Cache before you shorten the prompt. Caching costs no quality, and shortening can even take a prefix
+under the minimum. Note the last bar too. A cache never discounts output, so output sets a floor.
 """
 
 # %% [markdown] tags=["workshop"]

@@ -55,7 +55,8 @@ TTL gains one more hit here and still loses, since both its writes cost more.
 """
 ## It runs from the start of the request
 
-**Predict.** An answer takes 4 minutes to stream. The user replies 90 seconds after it ends. Hit?
+**Predict.** An answer takes 4 minutes to stream. The user replies 60 seconds after it ends. Is
+that a hit? What about 90 seconds?
 """
 
 # %%
@@ -81,7 +82,7 @@ for pause, should_hit in ((60, True), (90, False)):
 
 # %% [markdown]
 """
-A miss. The five minutes began when the request did, so the answer used up four of them.
+60 seconds just hits, and 90 misses. The five minutes began when the request did, so the answer used up four of them.
 """
 
 # %%
@@ -193,7 +194,7 @@ Past the TTL, each ping finds the entry dead and writes it again, at w / r = 12.
 The coding tool [Aider](https://github.com/Aider-AI/aider/blob/main/aider/coders/base_coder.py) pings every 295 seconds (as of
 January 2027), which leaves five seconds for a slow network. We use 270.
 
-Pings add up, too. Each costs r, and together they save one w − r. So they pay for at most
+Pings add up, too, which is why the far left of the picture also loses money. Each costs r, and together they save one w − r. So they pay for at most
 w / r − 1 pings:
 
 > longest pause worth pinging through ≈ interval × (w / r − 1)
@@ -352,7 +353,7 @@ def choose_ttl(times):
 - The TTL slides, and it runs from the *start* of the latest request.
 - Choose it from the gaps in your traffic. For a CSV of your own times, run
   `prefixlab replay times.csv --model claude-opus-5 --prefix-tokens 20000`.
-- Ping safely inside the TTL or not at all, and stop after about ten pings.
+- Ping just inside the TTL or not at all, and stop after about ten pings.
 - Let one call go first before you fan out.
 
 Next: [09 · Silent misses](09_silent_misses.ipynb).

@@ -67,7 +67,7 @@ print(first[at - 30 : at + 20], second[at - 30 : at + 20], " " * 30 + "^", sep="
 # %% [markdown]
 """
 `explain` does the same for every call in a log, names the cause of each miss (here `prefix_changed`,
-by a `timestamp`), and puts a price on it.
+by a `timestamp`), and puts a price on it. What "was possible" is the bill without those misses.
 """
 
 # %%
@@ -92,8 +92,8 @@ fixed
 
 # %% [markdown]
 """
-For anything that changes there are only three cures, and that was the first: **move it** after the marker. The others are to
-**make it deterministic**, and to **delete it**.
+For anything that changes there are only three cures, and that was the first: **move it** after
+the marker. The others are to **keep it the same**, and to **delete it**.
 """
 
 # %% [markdown] tags=["workshop"]
@@ -160,10 +160,10 @@ assert "healthy" not in found and found[-2:] == ["setting_changed", "no_breakpoi
 |---|---|---|
 | `traced` | A random id that the model does not need | Delete it, or move it into the request's `metadata` |
 | `personal` | The customer, so each one has a cache of their own | Move it |
-| `few_shot` | The order of the examples | Make it deterministic |
+| `few_shot` | The order of the examples | Keep it the same |
 | `searching` | Retrieved text, ahead of the marker | Move it |
-| `picky` | The tools, which come before everything else | Send all the tools, every time |
-| `thrifty` | The model, and each has its own cache. A flipped setting such as `thinking` acts alike | Keep it fixed |
+| `picky` | The tools, which come before everything else | Keep it the same: send all the tools |
+| `thrifty` | The model, and each has its own cache. Changing a setting, such as `tool_choice`, also loses part of it | Keep it the same |
 | `behind_a_proxy` | Nothing! The marker is stripped on the way | Look at what *arrives*, and fix the proxy |
 
 Try a cure of your own with `diagnose`. Here they all are, applied to one app.
@@ -217,23 +217,24 @@ assert diagnose(two_workers) == "prefix_changed (reordered)"
 
 # %% [markdown]
 """
-Each worker, and each restart, builds a cache of its own. JSON can do the same to you: the model
-reads it as text, so the order of its keys counts.
+Each worker, and each restart, builds a cache of its own. JSON can do the same to you: the model sees it as text, so the order of its keys counts.
 """
 
 
 # %%
 def from_the_database(visit):
     settings = [("currency", "USD"), ("region", "harbour"), ("units", "metric")]
-    return request(json.dumps(dict(draw.sample(settings, 3))) + HANDBOOK, visit.question)
+    rows = draw.sample(settings, 3)  # a query with no ORDER BY may return its rows in any order
+    return request(json.dumps(dict(rows)) + HANDBOOK, visit.question)
 
 
 assert diagnose(from_the_database) == "prefix_changed (key_order)"
-assert json.dumps({"b": 1, "a": 2}) == '{"b": 1, "a": 2}'
+assert json.dumps({"b": 1, "a": 2}) == '{"b": 1, "a": 2}'  # a dict keeps the order it was given
 
 # %% [markdown]
 """
-> ⚠ **Do not blame the dictionary.** Python's dicts keep their order, and Go's
+> ⚠ **A dictionary does not shuffle its keys, so look at what filled it.** Python's dicts keep the
+> order they were given, and Go's
 > [`encoding/json`](https://pkg.go.dev/encoding/json#Marshal) sorts map keys, so both are stable. Order
 > is lost in sets, in [Swift's dictionaries](https://github.com/swiftlang/swift-evolution/blob/main/proposals/0206-hashable-enhancements.md),
 > and on a trip through a Postgres [`jsonb`](https://www.postgresql.org/docs/current/datatype-json.html)
@@ -287,8 +288,8 @@ append. When a conversation really is too long, cut a lot at once, as lesson 07 
 
 Make the two times the same, and see the report clear. Then try an extra space, or the model
 `claude-opus-5-5`.
-You can paste two request bodies of your own, from any of the providers in this course. They stay in
-this notebook's process, so on Binder or Colab do not paste anything private.
+You can paste two request bodies of your own, for Anthropic, Bedrock, OpenAI or Gemini. With no
+reply to go by, the report *estimates* the token counts. The bodies stay in this notebook's process, so on Binder or Colab do not paste anything private.
 """
 
 # %%
@@ -320,7 +321,7 @@ check(shop_app)
 """
 <details><summary>Hint</summary>
 
-One thing needs to be made deterministic, and two need to move. The marker is at the *end* of
+One thing needs to stay the same, and two need to move. The marker is at the *end* of
 `system`, so the end of `system` is still ahead of it.
 </details>
 <details><summary>Solution</summary>
@@ -334,7 +335,8 @@ def shop_app(visit):
 
 ### 2. Stable JSON (4 minutes)
 
-A model reads JSON as text, so order counts, and a Python set's order can change from run to run.
+A model sees JSON as text, so the same keys in another order are a changed prefix. And a Python
+set's order can change from run to run.
 Return `data` as JSON text that is the same whatever order its keys and sets happen to be in. The
 order of a *list* has meaning, so keep that.
 """
@@ -370,7 +372,7 @@ def stable_json(data):
 - Writes with no reads mean that something changes before the marker. No writes and no reads
   mean that there is no marker, or that the prefix is too short.
 - Compare requests as they were sent, and look at the first difference.
-- Move it, make it deterministic, or delete it.
+- Move it, keep it the same, or delete it.
 
 Next: [10 · Your own traffic](10_your_own_traffic.ipynb).
 """

@@ -141,7 +141,7 @@ busier
 """
 ## Try other TTLs
 
-A third shop has stable prompts but few customers, so its entries expire. `replay_traffic` runs the
+A third shop has stable prompts, but its calls come about ten minutes apart, so its entries expire. `replay_traffic` runs the
 same calls under each TTL, with and without the pings of lesson 08. A *cold start* in its table is a
 call that read nothing. In a terminal it is
 `prefixlab replay FILE`. A CSV with just a `time` column will do, if you add `--model` and

@@ -63,17 +63,9 @@ report
 
 # %% [markdown]
 """
-A report shows only each request's *first* difference, so one fault hides the next. For the same
-reason, what it says "was possible" counts only the faults that it can see, and will fall as you fix
-them.
-
-## The obvious fix
-
-Move the clock after the marker, drop the trace id, and sort the tools. `score` says what share of
-the possible saving a builder earns: 0% is the original, and 100% is our reference solution. It uses
-three other days, which you have not seen.
-
-**Predict.** What does this earn?
+A report shows only each request's *first* difference, so one fault hides the next, and what it says
+"was possible" is only a rough guide. `also` names a second cause in the same calls. Here it is
+`breakpoint_too_early`: the last marker stands ahead of a long stretch that repeats.
 """
 
 
@@ -133,7 +125,9 @@ Reach a score of **98%**. On every call the model must still get:
 
 The trace id may go. You may add blocks and markers, and choose TTLs: the hour is
 `{"type": "ephemeral", "ttl": "1h"}`. Work one fault at a time, with the cell after the solution and
-the lab below.
+the lab below. The score can fall before it rises: a new marker pays for writes, and earns them back
+only once nothing ahead of it changes. Place your markers by hand, since the top-level one always
+lands on the last block.
 """
 
 
@@ -163,6 +157,16 @@ before it.
 Customers come about three times an hour. Which TTL suits the part that they all share? And the part
 that belongs to one conversation?
 </details>
+<details><summary>All the faults</summary>
+
+1. The tools come in a different order on each call.
+2. The time and the trace id stand at the top of `system`.
+3. The customer's profile stands ahead of the handbook that all customers share.
+4. The notices change, and stand ahead of the history.
+5. The history has no marker, so it is paid in full on every call.
+6. The keys of each tool call's `input` come in any order.
+7. Five minutes is too short for the shared part to last from one customer to the next.
+</details>
 <details><summary>Solution</summary>
 
 This uses `stable_history` from the first exercise.
@@ -182,7 +186,8 @@ explain(run_day(build_request))
 """
 ## Lab: call by call
 
-Step through the morning, and see where the blue ends. Run this cell again after you change your
+Step through the morning, and see where the blue ends. The last line says why a call read no more;
+`first_seen` means that nothing like it had been sent before. Run this cell again after you change your
 builder.
 """
 

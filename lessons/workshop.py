@@ -5,7 +5,7 @@
 This notebook is a selection from six of the course's twelve lessons, in one file so that you set up
 only once. Each part keeps its lesson's number, so you can find the full version afterwards.
 
-Three words from the lessons that we skip. A model is a stack of **layers**. In each, every token
+A few words from the lessons that we skip. A model is a stack of **layers**. In each, every token
 leaves a **key** and a **value** for later tokens to consult: these grids of numbers, or tensors, are
 what a cache stores. At the top, the model gives each possible next token a score, called a **logit**.
 
@@ -17,6 +17,8 @@ what a cache stores. At the top, the model gives each possible next token a scor
 | 07 · The cost math | 10 |
 | 08 · TTL and timing | 10 |
 | 09 · Silent misses | 20 |
+
+Those minutes leave none for installing, so do that beforehand.
 """
 
 # %% [markdown]

@@ -24,6 +24,8 @@ def test_lesson_00_in_jupyterlab(tmp_path):
         browser.run_all(page)
 
         expect(page.get_by_text("592 of 593 tokens reused")).to_be_visible()
+        described = page.locator(".jp-RenderedHTML", has_text="time on top: 0 read")
+        expect(described).to_have_count(1)  # a chart's words, for screen readers
         handbook = page.get_by_label("Handbook", exact=True)
         handbook.fill("Hello. " + handbook.input_value())
         expect(page.get_by_text("0 of 595 tokens reused")).to_be_visible()

@@ -37,6 +37,16 @@ def test_notebook_is_built_from_its_lesson_and_reads_without_running(name):
     assert labs and all("image/png" in cell.outputs[-1].data for cell in labs)
 
 
+@pytest.mark.parametrize("name", lessons.names())
+def test_cells_are_short_and_fit_the_window(name):
+    for cell in lessons.notebook(name).cells:
+        if cell.cell_type == "code":
+            lines = [
+                x for x in cell.source.split("\n") if x and not x.startswith(("import", "from"))
+            ]
+            assert len(lines) <= 15 and all(len(line) <= 100 for line in lines), cell.source
+
+
 @pytest.mark.parametrize(
     ("old", "new"), [("2324 read", "2325 read"), ("$1.08", "$1.09")], ids=["count", "cost"]
 )

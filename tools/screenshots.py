@@ -20,7 +20,7 @@ def main() -> None:
         page.goto(url)
         browser.run_all(page)
         page.locator(".jupyter-widgets .gtitle").wait_for()
-        page.get_by_text("So move the time to the end").last.evaluate(
+        page.get_by_text("So the time has to go").last.evaluate(
             "e => e.parentNode.scrollIntoView()"
         )
         page.wait_for_timeout(500)

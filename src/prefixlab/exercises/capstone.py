@@ -36,7 +36,8 @@ def check_build_request(attempt: Attempt) -> str:
         raise Wrong(
             f"Nothing is hidden from the model, and you earn {earned:.1%} of the saving; the goal is "
             f"{_PASS_MARK:.0%}. explain(run_day(build_request)) shows the misses. If there are few, "
-            "look at your TTLs: the hour doubles the price of every token that it writes."
+            "look at each marker's TTL: five minutes may run out between customers, and the hour "
+            "costs more for every token that it writes."
         )
     return f"You earn {earned:.1%} of the reference's saving, on days that you had not seen."
 

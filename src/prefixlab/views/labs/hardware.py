@@ -8,7 +8,7 @@ import numpy as np
 from prefixlab.views.charts import bars
 from prefixlab.views.lab import Lab, choice, slider
 from prefixlab.views.picture import Picture
-from prefixlab.views.style import KINDS, SERIES, axis, figure
+from prefixlab.views.style import SERIES, axis, figure
 
 # Layers, KV heads and head size, from the sources that lesson 02 links to.
 SHAPES = {
@@ -40,7 +40,7 @@ def latency_lab(prefill_s: Mapping[int, float], step_s: Mapping[int, float]) -> 
                 "marker": marker,
             }
             for name, seconds, marker in (
-                ("prefill", waits, {"color": KINDS["uncached"].colour}),
+                ("prefill", waits, {"color": SERIES[1]}),
                 ("decode", [decode, decode], {"color": SERIES[0], "pattern": {"shape": "|"}}),
             )
         ]
@@ -58,7 +58,7 @@ def memory_picture(model: str, tokens: int, precision: str) -> Picture:
         name: 2 * math.prod(shape) * _BYTES[precision] * tokens / 1e9
         for name, shape in SHAPES.items()
     }
-    title = f"{tokens:,} tokens on {model} need {sizes[model]:,.2f} GB of KV"
+    title = f"{tokens:,} tokens on {model} need {sizes[model]:,.2f} GB of KV at {precision}"
     named = {f"{name}, {SHAPES[name][1]} KV heads": size for name, size in sizes.items()}
     return bars(title, named, "GB", "{:,.2f} GB")
 

@@ -79,7 +79,7 @@ def _race_picture(answers: dict[str, "Answer"]) -> Picture:
     columns, facts = [], []
     for name in ("Cold", "Warm"):
         answer = answers.get(name)
-        work = "reading the prompt…"
+        work = "computing the prompt…"
         if answer:
             work = f"{answer.computed:,} tokens computed, first token after ~{answer.first_token_s:.2f} s"
         text = answer.text if answer else ""
