@@ -55,3 +55,19 @@ def test_lesson_00_in_jupyterlab(tmp_path):
         expect(page.get_by_text("to start the lab")).to_have_count(2)
         expect(page.get_by_text("model not found")).to_have_count(0)
     assert "widgets" not in json.loads((tmp_path / "00_tour.ipynb").read_text("utf-8"))["metadata"]
+
+
+def test_a_dropdown_works_from_the_keyboard(tmp_path):
+    expect.set_options(timeout=60_000)
+    with browser.course_server(tmp_path) as (url, _), browser.chromium() as chromium:
+        page = chromium.new_page(viewport={"width": 1280, "height": 900})
+        page.goto(url)
+        browser.wait_for_kernel(page)
+        browser.open_lesson(page, "07_cost_math")
+        browser.run_all(page)
+        write_price = page.get_by_label("Write, $ per million")
+        expect(write_price).to_have_value("6.25")
+        page.get_by_label("Fill in prices for").press("ArrowDown")
+        expect(write_price).to_have_value("10")
+        page.keyboard.press("Shift+Enter")  # still runs the cell, which starts the lab afresh
+        expect(write_price).to_have_value("6.25")

@@ -10,12 +10,21 @@ import ipywidgets as widgets
 
 from prefixlab.errors import InputError
 from prefixlab.text import encodable, printable
-from prefixlab.views.picture import Picture, on_colab
+from prefixlab.views.picture import Picture, on_colab, publish_unseen
 from prefixlab.views.style import for_screen_readers
 
 View = Callable[..., Picture | Iterator[Picture]]
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 _LABELS = {"description_width": "150px"}
+# JupyterLab takes plain keys as commands even in a dropdown or slider: Down leaves, and X cuts.
+_KEEP_KEYS = """<script>
+addEventListener("keydown", window.prefixlabKeys ??= (event) => {
+  if (event.target.closest?.(".prefixlab-lab")) {
+    const isCommand = event.ctrlKey || event.metaKey || (event.shiftKey && event.key == "Enter");
+    event.target.toggleAttribute("data-lm-suppress-shortcuts", !isCommand && event.key != "Escape");
+  }
+}, true);
+</script>"""
 
 
 class Lab:
@@ -53,6 +62,7 @@ class Lab:
         self.widget = widgets.VBox(
             [*rows, self._status, self._output], layout={"max_width": "900px"}
         )
+        self.widget.add_class("prefixlab-lab")
         self.refresh()
 
     def set(self, **values: Any) -> None:
@@ -105,6 +115,8 @@ class Lab:
             from google.colab import output
 
             output.enable_custom_widget_manager()
+        else:
+            publish_unseen(_KEEP_KEYS)
         names = dict.fromkeys([*(c.description for c in self.controls.values()), *self.buttons])
         caption = "Run this cell for the live lab: " + " · ".join(filter(None, names))
         view = {"model_id": self.widget.model_id, "version_major": 2, "version_minor": 0}

@@ -20,6 +20,14 @@ def _building() -> bool:
     return bool(os.environ.get("PREFIXLAB_BUILD"))
 
 
+def publish_unseen(markup: str) -> None:
+    """HTML that takes no room, and that a stored notebook does not need."""
+    from IPython.display import display
+
+    if not _building():
+        display({"text/html": markup}, raw=True)
+
+
 @dataclass(repr=False)
 class Picture:
     summary: str  # the alt text, and what the notebook tests compare; "~" marks a measured number
@@ -30,10 +38,8 @@ class Picture:
         return self.summary
 
     def _ipython_display_(self) -> None:
-        if self.figure and not _building():  # a stored picture has alt text, and a live one cannot
-            from IPython.display import display
-
-            display({"text/html": for_screen_readers(self.summary)}, raw=True)
+        if self.figure:  # a live chart cannot take alt text
+            publish_unseen(for_screen_readers(self.summary))
         if self.figure and on_colab():  # Colab draws plotly only through its own renderer
             import plotly.io
 
