@@ -56,7 +56,9 @@ def rows() -> Iterator[Row]:
             times: list[list[float]] = [[] for _ in range(len(_LABS) + 1)]
             for key in ["ArrowLeft", "ArrowRight"] * 8:
                 for laps, output in zip(
-                    times, page.locator(".jp-OutputArea-output").all(), strict=True
+                    times,
+                    page.locator(".jp-OutputArea-output:has([role=slider])").all(),
+                    strict=True,
                 ):
                     output.scroll_into_view_if_needed()
                     page.wait_for_timeout(250)

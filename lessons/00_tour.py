@@ -119,6 +119,7 @@ top.
 """
 
 # %%
+provider.clock.advance(3600)
 ask(HANDBOOK + "The time is 09:02.", question)
 under = ask(HANDBOOK + "The time is 09:03.", question)
 assert under.usage.read == 0

@@ -1,5 +1,6 @@
 """Causes, on requests written here."""
 
+import enum
 import json
 import time
 
@@ -284,3 +285,11 @@ def test_a_malformed_request_is_a_finding_or_a_clear_error(body, field, value):
         assert json.dumps(rows({"request": body}, {"request": body | {field: value}}))
     except ValueError as error:
         assert type(error).__name__ == "InputError"
+
+
+def test_a_role_may_be_an_enum():
+    class Role(enum.StrEnum):
+        USER = "user"
+
+    second = claude(messages=[{"role": Role.USER, "content": "Hello"}])
+    assert rows(claude(), second)[1]["read"] > 0

@@ -34,7 +34,9 @@ class BlockStore:
             fields = (b.path, b.tier, b.role, b.kind, b.text, b.message, b.opens, b.marker)
             key = hash(fields)
             if key not in self._places:
-                self._places[key] = self._write(pickle.dumps((b.value is not None, *fields)))
+                # A request built in Python may hold an enum, which pickle may not find again.
+                plain = [str.__str__(f) if isinstance(f, str) else f for f in fields]
+                self._places[key] = self._write(pickle.dumps((b.value is not None, *plain)))
             places.append(self._places[key])
         return places
 
