@@ -17,9 +17,8 @@ _ENDINGS = bytes.maketrans(b'."\\\x82', b"\n" * 4)
 _CANDIDATES = 4
 _NEXT_TO_NOTHING = 0.1
 
-_Sample = tuple[
-    Sequence[int], Sequence[float]
-]  # hashes of sentences, and the weights of those asked
+# Hashes of sentences, and the weights of those that are asked for.
+_Sample = tuple[Sequence[int], Sequence[float]]
 
 
 class ContentIndex:

@@ -33,13 +33,13 @@ _LONGEST_NAME = 200
 
 
 class _Saved(msgspec.Struct):
-    stamp: str  # of the package's data file
+    stamp: str  # of the package's data file, and of this one
     version: str
     models: dict[str, History] = {}
 
 
 def listed_rates(model: str, provider: str | None, on: date) -> Rates:
-    saved, key = _saved(), f"{provider}/{model}"
+    saved, key = _saved(), f"{provider} {model} {base_name(model)}"
     history = saved.models.get(key)
     if history is None:
         history = _history(model, provider)
@@ -63,8 +63,8 @@ def _file() -> Path:
 def _saved() -> _Saved:
     package = find_spec("genai_prices")
     assert package and package.origin
-    data = Path(package.origin).with_name("data.py").stat()
-    stamp = f"{data.st_size} bytes, {data.st_mtime_ns}"
+    sources = (Path(package.origin).with_name("data.py").stat(), Path(__file__).stat())
+    stamp = str([(source.st_size, source.st_mtime_ns) for source in sources])
     with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
         saved = msgspec.json.decode(_file().read_bytes(), type=_Saved)
         if saved.stamp == stamp:
