@@ -127,8 +127,8 @@ assert under.usage.read == 0
 # %% [markdown]
 """
 Still none. The provider stores everything up to the marker as one piece, and reads all of that piece
-or nothing. So the time has to go *after* the marker, with the question. The first of these two calls
-writes the plain handbook, and the second reads it.
+or nothing. So the time has to go *after* the marker, with the question. In the next cell, the
+first call writes the plain handbook, and the second reads it.
 """
 
 # %%

@@ -197,7 +197,8 @@ lines(title, speeds, "tokens in one pass", "tokens per second", log="xy", measur
 
 # %% [markdown]
 """
-Neither reaches the ceiling, because a pass does other things too. How much of a decode step is that?
+The dots usually sit under the ceiling, because a pass does other things too. How much of a decode
+step do those take?
 """
 
 # %%

@@ -204,7 +204,7 @@ start, full, short = Point("start", P), Point("history", P + H), Point("summary"
 engine.request(0, [], [start, full])  # the conversation so far is cached
 
 kept, compacted, turn = 0, summarising, 0
-while compacted >= kept:
+while compacted >= kept and turn < 99:
     turn += 1
     kept += engine.request(0, [start, full], [full]).read * r
     read = engine.request(0, [start, short], [short]).read
@@ -243,8 +243,12 @@ levers = {
     "cached, and a third shorter": per_thousand(6_667, cached),
     "the output alone": 300 * prices.output / 1000,
 }
+
+# %%
 assert levers["the output alone"] < levers["cached"] < min(list(levers.values())[:4])
-assert levers["cached"] - levers["cached, and a third shorter"] < 0.05 * levers["as it is"]
+left_to_save = levers["cached"] - levers["cached, and a third shorter"]
+assert left_to_save < 0.05 * levers["as it is"]
+assert levers["as it is"] - levers["a third shorter"] > 6 * left_to_save
 title = "Caching saves most, and after it a shorter prompt saves little"
 bars(title, levers, "dollars per 1,000 calls", "${:.2f}")
 

@@ -150,7 +150,9 @@ def diagnose(app):
 
 patients = [traced, personal, few_shot, searching, picky, thrifty, behind_a_proxy]
 found = [diagnose(app) for app in patients]
-assert "healthy" not in found and found[-2:] == ["setting_changed", "no_breakpoint"]
+kinds = ["random_id", "edited", "reordered", "edited", "edited"]
+changed = [f"prefix_changed ({kind})" for kind in kinds]
+assert found == [*changed, "setting_changed", "no_breakpoint"]
 
 # %% [markdown]
 """
@@ -174,7 +176,8 @@ Try a cure of your own with `diagnose`. Here they all are, applied to one app.
 def cured(visit):
     system = "\n".join([*examples, HANDBOOK])
     changing = f"You are helping {visit.customer}.\nFound: {SECTIONS[visit.number]}\n"
-    return request(system, changing + visit.question, tools=TOOLS)
+    for_our_logs = {"user_id": visit.customer}  # metadata is not part of the prompt
+    return request(system, changing + visit.question, tools=TOOLS, metadata=for_our_logs)
 
 
 totals = {app.__name__: explain(run_app(app)).totals for app in [*patients, cured]}

@@ -111,7 +111,8 @@ def lines(
         )
         sample = sorted({0, *(len(ys) * part // 4 for part in (1, 2, 3)), len(ys) - 1})
         pairs = (f"{mark}{ys[i]:.4g} at {list(points)[i]}" for i in sample)
-        facts.append(f"{name}: {', '.join(pairs)}")
+        # The mean lets the notebook tests notice a change in any point.
+        facts.append(f"{name}: {', '.join(pairs)}; mean {mark}{sum(ys) / len(ys):.4g}")
     log_axis = {"type": "log", "dtick": 1, "tickformat": ",~f"}
     x_axis = axis(x, **(log_axis if "x" in log else {}))
     y_axis = axis(y, **(log_axis if "y" in log else {"rangemode": "tozero"}))
