@@ -16,6 +16,7 @@ from prefixlab.samples.agent import support_day
 
 BIN = Path(sys.executable).parent
 OURS = BIN / "prefixlab"
+_START = 1_796_000_000
 Traffic = Iterator[tuple[float, dict]]
 
 
@@ -61,29 +62,27 @@ def _agent() -> Traffic:
             yield turn.now.timestamp() + day * 86_400, reference.build_request(turn)
 
 
+def _call(number: int, instructions: str, content: object) -> tuple[float, dict]:
+    """One call a second, with a marker on its system prompt."""
+    system = [{"type": "text", "text": instructions, "cache_control": {"type": "ephemeral"}}]
+    messages = [{"role": "user", "content": content}]
+    body = {"model": "claude-opus-5", "max_tokens": 9, "system": system, "messages": messages}
+    return _START + number, body
+
+
 def _clock() -> Traffic:
     """Every call misses, so no two system prompts are alike."""
     for number in count():
-        text = f"Now: {1_796_000_000 + number}\n{(HANDBOOK + CATALOGUE) * 4}"
-        system = [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]
-        messages = [{"role": "user", "content": f"Question {number}?"}]
-        yield (
-            1_796_000_000 + number,
-            {"model": "claude-opus-5", "max_tokens": 9, "system": system, "messages": messages},
-        )
+        text = f"Now: {_START + number}\n{(HANDBOOK + CATALOGUE) * 4}"
+        yield _call(number, text, f"Question {number}?")
 
 
 def _retrieval() -> Traffic:
     """Healthy calls that each bring documents of their own, so little text repeats."""
     draw, words = random.Random(0), (HANDBOOK + CATALOGUE).split()
-    system = [{"type": "text", "text": HANDBOOK, "cache_control": {"type": "ephemeral"}}]
     for number in count():
         found = [{"type": "text", "text": " ".join(draw.choices(words, k=500))} for _ in range(6)]
-        messages = [{"role": "user", "content": found}]
-        yield (
-            1_796_000_000 + number,
-            {"model": "claude-opus-5", "max_tokens": 9, "system": system, "messages": messages},
-        )
+        yield _call(number, HANDBOOK, found)
 
 
 def _explain(

@@ -64,8 +64,7 @@ class _Auditor:
             if call.refusal and not reported:
                 raise Rejected(call.refusal)
             if call.prompt:
-                prompt = replace(call.prompt, blocks=self._store.load(call.places))
-                self._from_request(finding, call, prompt, rules)
+                self._from_request(finding, call, call.prompt, rules)
         except Rejected as error:
             if not reported:  # where the provider answered, it did not refuse
                 finding.usage, finding.causes = Usage(), [Cause("rejected", facts={"why": error})]
@@ -121,7 +120,8 @@ class _Auditor:
             return plan
         return make_plan(prompt, replace(rules, minimum=max(minimum, 1)), estimator)
 
-    def _from_request(self, finding: Finding, call: Call, prompt: Prompt, rules: Rules) -> None:
+    def _from_request(self, finding: Finding, call: Call, bare: Prompt, rules: Rules) -> None:
+        prompt = replace(bare, blocks=self._store.load(call.places))
         time, reported = call.time or 0.0, finding.usage
         plan = self._plan(prompt, rules, reported)
         held = entries_held(plan, self._engine, time)
@@ -140,7 +140,7 @@ class _Auditor:
             earlier, places, finding.related = self._sent[number]
             related = replace(earlier, blocks=self._store.load(places))
         places = call.places if plan.blocks is prompt.blocks else self._store.keep(plan.blocks)
-        self._sent.append((Earlier.of(call.prompt or prompt, plan, time), places, finding))
+        self._sent.append((Earlier.of(bare, plan, time), places, finding))
         minimum = min(plan.rules.minimum, rules.minimum / scale * (1 if reported else 1 - _DOUBT))
         diagnosis = Diagnosis(prompt, plan, time, read, held, related, self._index, minimum)
         causes = diagnosis.causes()

@@ -11,6 +11,7 @@ MONO = "font:12.5px/1.55 ui-monospace,Menlo,Consolas,monospace"
 PLOTLY_CONFIG = {"displayModeBar": False}
 # For anything that is not a kind of token. All colours are from Okabe and Ito's safe palette.
 SERIES = ("#009E73", "#CC79A7", "#1b1b1b", "#D55E00")
+_NO_MATH = "tex2jax_ignore mathjax_ignore"  # classes that keep MathJax away from dollar signs
 
 
 class Look(NamedTuple):
@@ -79,9 +80,9 @@ def axis(title: str = "", **more: Any) -> dict:
 
 
 def card(title: str, body: str) -> str:
-    """`title` is text and `body` is HTML. The classes keep MathJax away from dollar signs."""
+    """`title` is text and `body` is HTML."""
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore" style="background:#ffffff;color:{INK};'
+        f'<div class="{_NO_MATH}" style="background:#ffffff;color:{INK};'
         f'padding:10px 12px;font:14px/1.45 {FONT};overflow-wrap:anywhere">'
         f'<div style="font-size:16px;margin-bottom:6px">{html.escape(title)}</div>{body}</div>'
     )
@@ -90,7 +91,7 @@ def card(title: str, body: str) -> str:
 def for_screen_readers(text: str) -> str:
     """Words that take no room on the page, to stand in for a chart."""
     unseen = "position:absolute;width:1px;height:1px;overflow:hidden;clip-path:inset(50%)"
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="{unseen}">{html.escape(text)}</div>'
+    return f'<div class="{_NO_MATH}" style="{unseen}">{html.escape(text)}</div>'
 
 
 def paragraph(text: str) -> str:
